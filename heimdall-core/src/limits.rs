@@ -1,0 +1,35 @@
+//! The limits past which a call is blocked instead of judged.
+
+use std::time::Duration;
+
+/// The largest tool call, as the host sends it.
+pub const CALL_BYTES: usize = 64 << 20;
+/// The largest shell command.
+pub const COMMAND_BYTES: usize = 4 << 20;
+/// The deepest nesting of shell constructs, wrappers and function calls.
+pub const DEPTH: usize = 128;
+/// The longest that one verdict may take.
+pub const TIME: Duration = Duration::from_secs(2);
+/// The most memory that the analysis of one call may use.
+pub const MEMORY_BYTES: usize = 400 << 20;
+
+/// A limit that a call went past.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Limit {
+    /// See [`CALL_BYTES`].
+    #[error("the call is larger than the limit of {} MiB", CALL_BYTES >> 20)]
+    CallSize,
+    /// See [`COMMAND_BYTES`].
+    #[error("the command is longer than the limit of {} MiB", COMMAND_BYTES >> 20)]
+    CommandSize,
+    /// See [`DEPTH`].
+    #[error("the command nests deeper than the limit of {DEPTH} levels")]
+    Depth,
+    /// See [`TIME`].
+    #[error("judging the call took longer than the limit of {} s", TIME.as_secs())]
+    Time,
+    /// See [`MEMORY_BYTES`].
+    #[error("judging the call took more memory than the limit of {} MiB", MEMORY_BYTES >> 20)]
+    Memory,
+}

@@ -1,0 +1,43 @@
+//! Text that is only partly known.
+//!
+//! Each piece that cannot be worked out stands in the text as one Unicode noncharacter. So `"$DIR/.env"` is still
+//! recognisably a dotenv file, and a gap keeps its origin through every concatenation, pipe and nested shell.
+
+use std::borrow::Cow;
+
+/// Anything at all.
+pub const ANY: &str = "\u{FDD0}";
+/// A variable that nothing is known to have set. It is probably empty.
+pub const UNSET: &str = "\u{FDD1}";
+/// A name or number that stays beneath the folder it is appended to, such as a process id or a result of `find`.
+pub const NAME: &str = "\u{FDD2}";
+/// Text that came from the network.
+pub const DOWNLOAD: &str = "\u{FDD3}";
+/// The shell set-up code that a program such as `ssh-agent` prints.
+pub const SETUP: &str = "\u{FDD4}";
+
+/// Whether `character` stands for an unknown piece.
+pub fn is_gap(character: char) -> bool {
+    ('\u{FDD0}'..='\u{FDD4}').contains(&character)
+}
+
+/// Whether all of `text` is known.
+#[inline]
+pub fn is_known(text: &str) -> bool {
+    text.is_ascii() || !text.contains(is_gap)
+}
+
+/// Whether `text` has an unknown piece that may be more than a [`NAME`].
+pub fn is_open_ended(text: &str) -> bool {
+    !text.is_ascii() && text.chars().any(|character| is_gap(character) && !NAME.starts_with(character))
+}
+
+/// The known pieces of `text`, joined.
+pub fn without_gaps(text: &str) -> Cow<'_, str> {
+    if is_known(text) { text.into() } else { text.replace(is_gap, "").into() }
+}
+
+/// `text` for people to read, with `…` for each unknown piece.
+pub fn display(text: &str) -> Cow<'_, str> {
+    if is_known(text) { text.into() } else { text.replace(is_gap, "…").into() }
+}
