@@ -1,0 +1,120 @@
+//! How a program reads its arguments. `docs/grammars.md` describes the TOML that this is compiled from.
+
+use serde::{Deserialize, Serialize};
+
+/// The grammar of programs that have none of their own. Every other grammar falls back on its options.
+pub(crate) const FALLBACK: &str = "*";
+
+/// A program or one of its subcommands.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Grammar {
+    pub(crate) name: String,
+    pub(crate) aliases: Vec<String>,
+    pub(crate) syntax: Syntax,
+    pub(crate) flags: Vec<Flag>,
+    pub(crate) forms: Vec<Form>,
+    pub(crate) subs: Vec<Grammar>,
+    pub(crate) options_end: OptionsEnd,
+    pub(crate) stdin: Option<Role>,
+    pub(crate) env: Vec<(String, Role)>,
+    pub(crate) language: Option<String>,
+    pub(crate) runs: Vec<String>,
+    pub(crate) prints: Option<Prints>,
+    pub(crate) remote: bool,
+    pub(crate) elevates: bool,
+    pub(crate) host_paths: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Syntax {
+    #[default]
+    Pflag,
+    Gnu,
+    Git,
+    Go,
+    Tar,
+    Shell,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum OptionsEnd {
+    #[default]
+    DoubleDash,
+    FirstOperand,
+    SecondOperand,
+    AtOnce,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Prints {
+    Download,
+    Setup,
+    Name,
+    Environment,
+    Nothing,
+}
+
+/// One spelling of an option.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Flag {
+    pub(crate) spelling: String,
+    pub(crate) name: String,
+    pub(crate) values: Vec<Role>,
+    /// The value must be attached, and may be left out.
+    pub(crate) optional: bool,
+}
+
+/// The operands that a program takes when all the options in `when` are given.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Form {
+    pub(crate) when: Vec<String>,
+    pub(crate) slots: Vec<Slot>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Slot {
+    pub(crate) name: String,
+    pub(crate) role: Role,
+    pub(crate) repeats: bool,
+    /// The value of a slot that is left empty.
+    pub(crate) default: Option<String>,
+}
+
+/// What a program does with a value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Role {
+    Text,
+    Guess,
+    List,
+    Read,
+    ReadTree,
+    Load,
+    Write,
+    Delete,
+    DeleteTree,
+    Permissions,
+    Mkdir,
+    Move,
+    Link,
+    Target,
+    TargetFolder,
+    Mount,
+    Upload,
+    GitObject,
+    Cwd,
+    Assign,
+    Variable,
+    Argv,
+    Split,
+    Shell,
+    ShellWords,
+    Code,
+    Script,
+    Argument,
+    PackageScript,
+    K8sResources,
+}

@@ -1,0 +1,117 @@
+//! Compiles the TOML form of a grammar.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use serde::de::IntoDeserializer;
+
+use super::model::{Flag, Form, Grammar, OptionsEnd, Prints, Role, Slot, Syntax};
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct GrammarSource {
+    aliases: Vec<String>,
+    syntax: Option<Syntax>,
+    options: BTreeMap<String, Spellings>,
+    operands: Option<Forms>,
+    sub: BTreeMap<String, GrammarSource>,
+    options_end: OptionsEnd,
+    stdin: Option<Role>,
+    env: BTreeMap<String, Role>,
+    language: Option<String>,
+    runs: String,
+    prints: Option<Prints>,
+    remote: bool,
+    elevates: bool,
+    host_paths: bool,
+}
+
+impl GrammarSource {
+    pub(crate) fn compile(self, name: String, parent: &Grammar) -> Result<Grammar, String> {
+        let named = |(name, Spellings(flags)): (String, _)| {
+            Vec::into_iter(flags).map(move |flag| Flag { name: name.clone(), ..flag })
+        };
+        let mut grammar = Grammar {
+            name,
+            aliases: self.aliases,
+            syntax: self.syntax.unwrap_or(parent.syntax),
+            flags: self.options.into_iter().flat_map(named).collect(),
+            forms: self.operands.map(|Forms(forms)| forms).unwrap_or_default(),
+            subs: Vec::new(),
+            options_end: self.options_end,
+            stdin: self.stdin,
+            env: self.env.into_iter().chain(parent.env.iter().cloned()).collect(),
+            language: self.language.or_else(|| parent.language.clone()),
+            runs: self.runs.split_whitespace().map(String::from).collect(),
+            prints: self.prints,
+            remote: self.remote,
+            elevates: self.elevates,
+            host_paths: self.host_paths,
+        };
+        let mut spellings: Vec<_> = grammar.flags.iter().map(|flag| &flag.spelling).collect();
+        spellings.sort();
+        if let Some([twice, _]) = spellings.array_windows().find(|[one, next]| one == next) {
+            return Err(format!("`{}` declares the option `{twice}` twice", grammar.name));
+        }
+        let subs = self.sub.into_iter().map(|(name, sub)| sub.compile(name, &grammar));
+        grammar.subs = subs.collect::<Result<_, _>>()?;
+        Ok(grammar)
+    }
+}
+
+fn role(name: &str) -> Result<Role, String> {
+    Role::deserialize(name.into_deserializer()).map_err(|error: serde::de::value::Error| error.to_string())
+}
+
+/// `"-o --output <write>, --color <text?>, -q"`
+#[derive(Debug, Deserialize)]
+#[serde(try_from = "String")]
+struct Spellings(Vec<Flag>);
+
+impl TryFrom<String> for Spellings {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let mut flags = Vec::new();
+        for group in text.split(',') {
+            let (spellings, values) = group.split_once('<').unwrap_or((group, ""));
+            let optional = values.contains('?');
+            let values = values.split(['<', '>', '?']).map(str::trim).filter(|name| !name.is_empty());
+            let values = values.map(role).collect::<Result<Vec<_>, _>>()?;
+            for spelling in spellings.split_whitespace() {
+                if !spelling.starts_with('-') && !spelling.ends_with('=') {
+                    return Err(format!("`{spelling}` is no option: expected `-x`, `--name` or `name=`"));
+                }
+                flags.push(Flag { spelling: spelling.into(), name: String::new(), values: values.clone(), optional });
+            }
+        }
+        Ok(Self(flags))
+    }
+}
+
+/// `"in-place: <script> <file:write>... | <script> <file:read>..."`
+#[derive(Debug, Deserialize)]
+#[serde(try_from = "String")]
+struct Forms(Vec<Form>);
+
+impl TryFrom<String> for Forms {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let form = |text: &str| {
+            let (when, slots) = text.split_at(text.find('<').unwrap_or(text.len()));
+            let when = when.trim().trim_end_matches(':').split_whitespace().map(String::from).collect();
+            Ok(Form { when, slots: slots.split_whitespace().map(slot).collect::<Result<_, String>>()? })
+        };
+        text.split('|').map(form).collect::<Result<_, _>>().map(Self)
+    }
+}
+
+/// `<name>`, `<name:role>`, `<name:role=default>`, each with or without `...`
+fn slot(text: &str) -> Result<Slot, String> {
+    let inner = text.trim_end_matches("...").strip_prefix('<').and_then(|inner| inner.strip_suffix('>'));
+    let inner = inner.ok_or_else(|| format!("`{text}` is no operand: expected `<name:type>` or `<name:type>...`"))?;
+    let (inner, default) = inner.split_once('=').map_or((inner, None), |(inner, default)| (inner, Some(default)));
+    let (name, kind) = inner.split_once(':').unwrap_or((inner, "text"));
+    Ok(Slot { name: name.into(), role: role(kind)?, repeats: text.ends_with("..."), default: default.map(String::from) })
+}

@@ -1,0 +1,40 @@
+//! A map that is written at build time and decodes an entry only when it is first asked for.
+//!
+//! A hook process lives for under a millisecond and meets two or three programs, so it cannot afford to load them all.
+
+use std::collections::BTreeMap;
+use std::sync::OnceLock;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+#[derive(Debug)]
+pub(crate) struct Table<T> {
+    /// Sorted by name. Several names may share an entry.
+    names: Vec<(&'static str, usize)>,
+    entries: Vec<(&'static [u8], OnceLock<Option<Box<T>>>)>,
+}
+
+impl<T: Serialize + DeserializeOwned> Table<T> {
+    pub(crate) fn encode(names: &BTreeMap<String, usize>, entries: &[T]) -> postcard::Result<Vec<u8>> {
+        let entries = entries.iter().map(postcard::to_stdvec).collect::<Result<Vec<_>, _>>()?;
+        let lengths: Vec<usize> = entries.iter().map(Vec::len).collect();
+        let mut bytes = postcard::to_stdvec(&(names, lengths))?;
+        bytes.extend(entries.concat());
+        Ok(bytes)
+    }
+
+    /// `bytes` come from [`Self::encode`] in the same build, so decoding them cannot fail.
+    pub(crate) fn open(bytes: &'static [u8]) -> Self {
+        let ((names, lengths), mut rest): ((_, Vec<usize>), _) = postcard::take_from_bytes(bytes).unwrap_or_default();
+        let entry = |length| (rest.split_off(..length).unwrap_or_default(), OnceLock::new());
+        Self { names, entries: lengths.into_iter().map(entry).collect() }
+    }
+
+    pub(crate) fn get(&self, name: &str) -> Option<&T> {
+        // Most names differ in their first bytes, where an inline comparison beats a call to `memcmp`.
+        let found = self.names.binary_search_by(|(known, _)| known.bytes().cmp(name.bytes())).ok()?;
+        let (bytes, decoded) = self.entries.get(self.names.get(found)?.1)?;
+        decoded.get_or_init(|| postcard::from_bytes(bytes).ok()).as_deref()
+    }
+}
