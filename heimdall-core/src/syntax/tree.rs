@@ -40,17 +40,40 @@ pub(crate) struct Command<'a> {
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum CommandKind<'a> {
-    Simple { assignments: &'a [Assignment<'a>], words: &'a [Word<'a>] },
+    Simple {
+        assignments: &'a [Assignment<'a>],
+        words: &'a [Word<'a>],
+    },
     Group(List<'a>),
     Subshell(List<'a>),
-    If { branches: &'a [Branch<'a>], otherwise: List<'a> },
-    While { until: bool, condition: List<'a>, body: List<'a> },
+    If {
+        branches: &'a [Branch<'a>],
+        otherwise: List<'a>,
+    },
+    While {
+        until: bool,
+        condition: List<'a>,
+        body: List<'a>,
+    },
     /// `for` and `select`. Without `in`, the items are the positional arguments.
-    For { name: &'a str, items: Option<&'a [Word<'a>]>, body: List<'a> },
+    For {
+        name: &'a str,
+        items: Option<&'a [Word<'a>]>,
+        body: List<'a>,
+    },
     /// The header is all that stands between `((` and `))`, semicolons included.
-    ArithmeticFor { header: Word<'a>, body: List<'a> },
-    Case { subject: Word<'a>, arms: &'a [CaseArm<'a>] },
-    Function { name: &'a str, body: &'a Command<'a> },
+    ArithmeticFor {
+        header: Word<'a>,
+        body: List<'a>,
+    },
+    Case {
+        subject: Word<'a>,
+        arms: &'a [CaseArm<'a>],
+    },
+    Function {
+        name: &'a str,
+        body: &'a Command<'a>,
+    },
     /// The operands and operators between `[[` and `]]`, in order. An operator is one bare part.
     Test(&'a [Word<'a>]),
     Arithmetic(Word<'a>),
@@ -129,11 +152,20 @@ pub(crate) enum Part<'a> {
     Bare(&'a str),
     /// Text after quote removal, from `'…'`, `"…"`, `$'…'` or a backslash. `""` is one empty part.
     Quoted(&'a str),
-    Parameter { parameter: &'a Parameter<'a>, quoted: bool },
+    Parameter {
+        parameter: &'a Parameter<'a>,
+        quoted: bool,
+    },
     /// `$(…)` or backticks.
-    Command { list: List<'a>, quoted: bool },
+    Command {
+        list: List<'a>,
+        quoted: bool,
+    },
     /// `<(…)`, or `>(…)` if `writes`.
-    Process { list: List<'a>, writes: bool },
+    Process {
+        list: List<'a>,
+        writes: bool,
+    },
     /// `$((…))` or `$[…]`.
     Arithmetic(Word<'a>),
     /// A whole argument of the form `name=…` to `declare`, `export`, `local`, `readonly` or `typeset`, or one of the
@@ -161,19 +193,46 @@ pub(crate) enum Operation<'a> {
     /// `${!prefix*}` and `${!prefix@}`
     NamesWithPrefix,
     /// `-`, and `:-` if `or_empty`
-    Default { or_empty: bool, word: Word<'a> },
+    Default {
+        or_empty: bool,
+        word: Word<'a>,
+    },
     /// `=` and `:=`
-    Assign { or_empty: bool, word: Word<'a> },
+    Assign {
+        or_empty: bool,
+        word: Word<'a>,
+    },
     /// `?` and `:?`
-    Require { or_empty: bool, word: Word<'a> },
+    Require {
+        or_empty: bool,
+        word: Word<'a>,
+    },
     /// `+` and `:+`
-    Alternative { or_empty: bool, word: Word<'a> },
+    Alternative {
+        or_empty: bool,
+        word: Word<'a>,
+    },
     /// `#`, `##`, `%` and `%%`
-    Trim { suffix: bool, longest: bool, pattern: Word<'a> },
-    Replace { scope: ReplaceScope, pattern: Word<'a>, with: Word<'a> },
-    Slice { offset: Word<'a>, length: Option<Word<'a>> },
+    Trim {
+        suffix: bool,
+        longest: bool,
+        pattern: Word<'a>,
+    },
+    Replace {
+        scope: ReplaceScope,
+        pattern: Word<'a>,
+        with: Word<'a>,
+    },
+    Slice {
+        offset: Word<'a>,
+        length: Option<Word<'a>>,
+    },
     /// `^`, `^^`, `,` and `,,`
-    Case { upper: bool, all: bool, pattern: Word<'a> },
+    Case {
+        upper: bool,
+        all: bool,
+        pattern: Word<'a>,
+    },
     /// `@Q` and its relatives
     Transform(char),
     /// Anything else, such as zsh's flags or `${x~~}`. The word keeps the substitutions inside it.

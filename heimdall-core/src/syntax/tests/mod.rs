@@ -1,0 +1,5 @@
+mod cases;
+mod escapes;
+mod limits;
+mod outline;
+mod shapes;
