@@ -1,7 +1,53 @@
 //! Works out what a coding agent's tool call will do, and lets guards judge it.
+//!
+//! A [`ToolCall`] is lowered once, against a [`World`], to a [`Call`]: the [`Effect`]s that it may have. Each [`Guard`]
+//! reads those and returns [`Finding`]s, and an [`Aggregator`] joins them into a [`Verdict`].
+//!
+//! ```
+//! use heimdall_guard_core::{Call, Decision, Finding, Guard, ToolCall, World};
+//!
+//! struct NoTelnet;
+//!
+//! impl Guard for NoTelnet {
+//!     fn id(&self) -> &'static str {
+//!         "no-telnet"
+//!     }
+//!
+//!     fn check(&self, call: &Call<'_>) -> Vec<Finding> {
+//!         let finding = Finding::new(self.id(), "telnet", Decision::Block, "It is not encrypted.", "Use ssh.");
+//!         let steps = call.steps.iter().filter(|step| step.invocation().is_some_and(|run| run.program == "telnet"));
+//!         steps.map(|step| finding.clone().at(step)).collect()
+//!     }
+//! }
+//!
+//! let decide = |command| NoTelnet.judge(&ToolCall::shell(command), &World::sample()).decision();
+//! assert_eq!(decide("t=tel; nice sh -c \"${t}net example.com\""), Decision::Block);
+//! assert_eq!(decide("git commit -m 'drop telnet'"), Decision::Allow);
+//! ```
 
+mod code;
+mod effect;
+mod grammar;
+mod guard;
 pub mod limits;
+mod lower;
+pub mod pack;
+pub mod path;
+mod secret_name;
 mod span;
+mod syntax;
+mod table;
+mod tool;
 pub mod unknown;
+mod verdict;
+mod world;
 
+pub use effect::{Access, Argument, Call, Context, Effect, Fact, FileEffect, Gap, Invocation, Step};
+pub use guard::{ANALYSIS, ANALYSIS_RULES, Aggregator, Guard};
+pub use lower::Analysis;
+pub use path::{Class, Classes};
+pub use secret_name::names_secret;
 pub use span::Span;
+pub use tool::{BadInput, FileRequest, Request, ToolCall};
+pub use verdict::{Decision, Finding, Printable, Verdict};
+pub use world::{Disk, MemoryDisk, Node, RealDisk, World};

@@ -12,8 +12,10 @@ use serde::de::DeserializeOwned;
 pub(crate) struct Table<T> {
     /// Sorted by name. Several names may share an entry.
     names: Vec<(&'static str, usize)>,
-    entries: Vec<(&'static [u8], OnceLock<Option<Box<T>>>)>,
+    entries: Vec<(&'static [u8], Decoded<T>)>,
 }
+
+type Decoded<T> = OnceLock<Option<Box<T>>>;
 
 impl<T: Serialize + DeserializeOwned> Table<T> {
     pub(crate) fn encode(names: &BTreeMap<String, usize>, entries: &[T]) -> postcard::Result<Vec<u8>> {

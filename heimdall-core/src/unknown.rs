@@ -9,16 +9,18 @@ use std::borrow::Cow;
 pub const ANY: &str = "\u{FDD0}";
 /// A variable that nothing is known to have set. It is probably empty.
 pub const UNSET: &str = "\u{FDD1}";
-/// A name or number that stays beneath the folder it is appended to, such as a process id or a result of `find`.
+/// A name or number that stays beneath the folder it is appended to, such as a process id or a date.
 pub const NAME: &str = "\u{FDD2}";
 /// Text that came from the network.
 pub const DOWNLOAD: &str = "\u{FDD3}";
 /// The shell set-up code that a program such as `ssh-agent` prints.
 pub const SETUP: &str = "\u{FDD4}";
+/// The many paths that a search finds beneath the folder it is appended to.
+pub const FOUND: &str = "\u{FDD5}";
 
 /// Whether `character` stands for an unknown piece.
 pub fn is_gap(character: char) -> bool {
-    ('\u{FDD0}'..='\u{FDD4}').contains(&character)
+    ('\u{FDD0}'..='\u{FDD5}').contains(&character)
 }
 
 /// Whether all of `text` is known.
@@ -27,9 +29,9 @@ pub fn is_known(text: &str) -> bool {
     text.is_ascii() || !text.contains(is_gap)
 }
 
-/// Whether `text` has an unknown piece that may be more than a [`NAME`].
+/// Whether `text` has an unknown piece that may lead anywhere, as a [`NAME`] or [`FOUND`] cannot.
 pub fn is_open_ended(text: &str) -> bool {
-    !text.is_ascii() && text.chars().any(|character| is_gap(character) && !NAME.starts_with(character))
+    !text.is_ascii() && [ANY, UNSET, DOWNLOAD, SETUP].iter().any(|gap| text.contains(gap))
 }
 
 /// The known pieces of `text`, joined.

@@ -16,7 +16,7 @@ pub(crate) struct Grammar {
     pub(crate) subs: Vec<Grammar>,
     pub(crate) options_end: OptionsEnd,
     pub(crate) stdin: Option<Role>,
-    pub(crate) env: Vec<(String, Role)>,
+    pub(crate) commands_in: Vec<String>,
     pub(crate) language: Option<String>,
     pub(crate) runs: Vec<String>,
     pub(crate) prints: Option<Prints>,
@@ -65,6 +65,8 @@ pub(crate) struct Flag {
     pub(crate) values: Vec<Role>,
     /// The value must be attached, and may be left out.
     pub(crate) optional: bool,
+    /// It takes every word up to the next option.
+    pub(crate) repeats: bool,
 }
 
 /// The operands that a program takes when all the options in `when` are given.
@@ -107,6 +109,7 @@ pub(crate) enum Role {
     GitObject,
     Cwd,
     Assign,
+    Setting,
     Variable,
     Argv,
     Split,

@@ -17,7 +17,7 @@ pub(crate) struct GrammarSource {
     sub: BTreeMap<String, GrammarSource>,
     options_end: OptionsEnd,
     stdin: Option<Role>,
-    env: BTreeMap<String, Role>,
+    commands_in: Vec<String>,
     language: Option<String>,
     runs: String,
     prints: Option<Prints>,
@@ -40,7 +40,7 @@ impl GrammarSource {
             subs: Vec::new(),
             options_end: self.options_end,
             stdin: self.stdin,
-            env: self.env.into_iter().chain(parent.env.iter().cloned()).collect(),
+            commands_in: self.commands_in,
             language: self.language.or_else(|| parent.language.clone()),
             runs: self.runs.split_whitespace().map(String::from).collect(),
             prints: self.prints,
@@ -75,14 +75,20 @@ impl TryFrom<String> for Spellings {
         let mut flags = Vec::new();
         for group in text.split(',') {
             let (spellings, values) = group.split_once('<').unwrap_or((group, ""));
-            let optional = values.contains('?');
-            let values = values.split(['<', '>', '?']).map(str::trim).filter(|name| !name.is_empty());
+            let (optional, repeats) = (values.contains('?'), values.contains("..."));
+            let values = values.split(['<', '>', '?', '.']).map(str::trim).filter(|name| !name.is_empty());
             let values = values.map(role).collect::<Result<Vec<_>, _>>()?;
             for spelling in spellings.split_whitespace() {
                 if !spelling.starts_with('-') && !spelling.ends_with('=') {
                     return Err(format!("`{spelling}` is no option: expected `-x`, `--name` or `name=`"));
                 }
-                flags.push(Flag { spelling: spelling.into(), name: String::new(), values: values.clone(), optional });
+                flags.push(Flag {
+                    spelling: spelling.into(),
+                    name: String::new(),
+                    values: values.clone(),
+                    optional,
+                    repeats,
+                });
             }
         }
         Ok(Self(flags))
@@ -113,5 +119,10 @@ fn slot(text: &str) -> Result<Slot, String> {
     let inner = inner.ok_or_else(|| format!("`{text}` is no operand: expected `<name:type>` or `<name:type>...`"))?;
     let (inner, default) = inner.split_once('=').map_or((inner, None), |(inner, default)| (inner, Some(default)));
     let (name, kind) = inner.split_once(':').unwrap_or((inner, "text"));
-    Ok(Slot { name: name.into(), role: role(kind)?, repeats: text.ends_with("..."), default: default.map(String::from) })
+    Ok(Slot {
+        name: name.into(),
+        role: role(kind)?,
+        repeats: text.ends_with("..."),
+        default: default.map(String::from),
+    })
 }

@@ -1,0 +1,45 @@
+//! How each program reads its arguments.
+
+mod model;
+mod scan;
+
+use std::sync::LazyLock;
+
+pub(crate) use model::{Grammar, Prints, Role};
+pub(crate) use scan::{Scanned, scan};
+
+use crate::table::Table;
+
+static PROGRAMS: LazyLock<Table<Grammar>> =
+    LazyLock::new(|| Table::open(include_bytes!(concat!(env!("OUT_DIR"), "/grammars"))));
+
+/// The grammar of a program's file name, which may carry a version: `python3.12`, `prisma@5`.
+pub(crate) fn lookup(name: &str) -> Option<&'static Grammar> {
+    PROGRAMS.get(name).or_else(|| {
+        let cut = name.bytes().position(|byte| matches!(byte, b'.' | b'@' | b'A'..=b'Z'))?;
+        match name.split_at_checked(cut)? {
+            (stem, ending) if ending == ".exe" || ending.starts_with('@') => PROGRAMS.get(stem),
+            (stem, ending) if ending.starts_with('.') => PROGRAMS.get(&format!("{stem}.*")),
+            // On macOS `RM` runs `rm`.
+            _ => PROGRAMS.get(&name.to_ascii_lowercase()),
+        }
+    })
+}
+
+pub(crate) fn fallback() -> &'static Grammar {
+    static FALLBACK: LazyLock<Grammar> = LazyLock::new(|| PROGRAMS.get(model::FALLBACK).cloned().unwrap_or_default());
+    &FALLBACK
+}
+
+impl Grammar {
+    pub(crate) fn sub(&self, word: &str) -> Option<&Grammar> {
+        self.subs.iter().find(|sub| sub.name == word || sub.aliases.iter().any(|alias| alias == word))
+    }
+
+    /// Whether this grammar or one of its subcommands has an option or operand of that name.
+    pub(crate) fn declares(&self, name: &str) -> bool {
+        self.flags.iter().any(|flag| flag.name == name)
+            || self.forms.iter().flat_map(|form| &form.slots).any(|slot| slot.name == name)
+            || self.subs.iter().any(|sub| sub.declares(name))
+    }
+}

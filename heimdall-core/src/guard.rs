@@ -1,0 +1,127 @@
+//! The [`Guard`] trait, and the aggregator that runs several guards.
+
+use std::collections::BTreeMap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use crate::limits::Limit;
+use crate::{Analysis, Call, Decision, Effect, Finding, Gap, Step, ToolCall, Verdict, World};
+
+/// The guard id of findings that come from the analysis itself.
+pub const ANALYSIS: &str = "heimdall";
+
+/// One concern about tool calls.
+pub trait Guard: Send + Sync {
+    /// The id that names it in findings and in config.
+    fn id(&self) -> &'static str;
+
+    /// Its objections to a lowered call. None means that it allows the call.
+    fn check(&self, call: &Call<'_>) -> Vec<Finding>;
+
+    /// Judges a call with this guard alone.
+    fn judge(&self, call: &ToolCall, world: &World) -> Verdict
+    where
+        Self: Sized,
+    {
+        fail_closed(|| {
+            let mut analysis = Analysis::new(world);
+            let call = analysis.lower(call);
+            gaps(&call).chain(self.check(&call)).collect()
+        })
+    }
+}
+
+/// Guards that judge together. They run in order, every finding is kept, and the strictest decides.
+#[derive(Default)]
+pub struct Aggregator {
+    guards: Vec<Box<dyn Guard>>,
+    overrides: BTreeMap<String, Decision>,
+}
+
+impl Aggregator {
+    /// Adds a guard after the others.
+    #[must_use]
+    pub fn with(mut self, guard: impl Guard + 'static) -> Self {
+        self.guards.push(Box::new(guard));
+        self
+    }
+
+    /// Gives rules, by id, another decision than their own.
+    #[must_use]
+    pub fn overriding(mut self, rules: impl IntoIterator<Item = (String, Decision)>) -> Self {
+        self.overrides.extend(rules);
+        self
+    }
+
+    /// The ids of the guards, in order.
+    pub fn ids(&self) -> impl Iterator<Item = &'static str> {
+        self.guards.iter().map(|guard| guard.id())
+    }
+
+    /// Judges a call.
+    pub fn judge(&self, call: &ToolCall, world: &World) -> Verdict {
+        self.judge_with(&mut Analysis::new(world), call)
+    }
+
+    /// Judges one of many calls that share an [`Analysis`].
+    pub fn judge_with(&self, analysis: &mut Analysis<'_>, call: &ToolCall) -> Verdict {
+        fail_closed(|| self.decide(&analysis.lower(call)))
+    }
+
+    /// Judges a call that is already lowered.
+    pub fn decide(&self, call: &Call<'_>) -> Verdict {
+        let mut findings: Vec<Finding> = gaps(call).collect();
+        for guard in &self.guards {
+            findings.append(&mut guard.check(call));
+        }
+        for finding in findings.iter_mut().filter(|finding| finding.rule != LIMIT) {
+            finding.decision = self.overrides.get(&finding.rule).copied().unwrap_or(finding.decision);
+        }
+        findings.into_iter().collect()
+    }
+}
+
+const LIMIT: &str = "analysis.limit";
+const SYNTAX: &str = "analysis.syntax";
+const UNKNOWN_COMMAND: &str = "analysis.unknown-command";
+const FOREIGN_SHELL: &str = "analysis.foreign-shell";
+
+/// The rules of the analysis itself whose decision may be overridden.
+pub const ANALYSIS_RULES: [&str; 3] = [SYNTAX, UNKNOWN_COMMAND, FOREIGN_SHELL];
+
+fn fail_closed(judge: impl FnOnce() -> Verdict) -> Verdict {
+    catch_unwind(AssertUnwindSafe(judge)).unwrap_or_else(|_| {
+        let reason = "Heimdall failed while judging this call.";
+        let instead = "Tell the person, who can report the command as a bug.";
+        Verdict::from_iter([Finding::new(ANALYSIS, "analysis.internal-error", Decision::Block, reason, instead)])
+    })
+}
+
+fn gaps<'a>(call: &Call<'a>) -> impl Iterator<Item = Finding> + 'a {
+    call.steps.iter().filter_map(|step: &Step| match step.effect {
+        Effect::Opaque(gap) => Some(Finding { effect: String::new(), ..Finding::from(gap).at(step) }),
+        _ => None,
+    })
+}
+
+impl From<Gap> for Finding {
+    fn from(gap: Gap) -> Self {
+        let confirm = |rule, reason: &str, instead| Finding::new(ANALYSIS, rule, Decision::Confirm, reason, instead);
+        match gap {
+            Gap::Syntax(cause) => confirm(SYNTAX, &format!("This is not valid bash: {cause}."), "Mend the syntax."),
+            Gap::UnknownCommand => confirm(
+                UNKNOWN_COMMAND,
+                "What runs here is computed on the fly, so it cannot be judged.",
+                "Write the command out, or print it first and then run what was printed.",
+            ),
+            Gap::ForeignShell => confirm(FOREIGN_SHELL, "Only bash commands can be judged.", "Use the bash tool."),
+            Gap::Limit(limit) => limit.into(),
+        }
+    }
+}
+
+impl From<Limit> for Finding {
+    fn from(limit: Limit) -> Self {
+        let reason = format!("Not judged, because {limit}.");
+        Finding::new(ANALYSIS, LIMIT, Decision::Block, reason, "Split it into smaller, simpler calls.")
+    }
+}

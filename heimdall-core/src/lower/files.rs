@@ -1,0 +1,238 @@
+//! File effects, and the disk as the command has left it so far.
+
+use super::Lowering;
+use super::state::{Key, Value};
+use super::stream::Stream;
+use crate::path::{self, Class, Classes};
+use crate::{Access, Effect, FileEffect, FileRequest, Node, unknown};
+
+/// The kernel refuses longer paths.
+const LONGEST_PATH: usize = 4096;
+
+impl<'a> Lowering<'a> {
+    pub(super) fn file_tool(&mut self, request: &FileRequest) {
+        let path = self.keep(&self.view.world.absolute(&request.path, self.start_folder));
+        let is_folder = self.is_folder(path);
+        self.file(request.access, path, request.recursive && is_folder);
+        if let Some(glob) = request.glob.as_deref().filter(|_| request.access == Access::Read) {
+            self.read_matches(path, self.keep(glob));
+        }
+    }
+
+    /// A search that is narrowed to `glob` reads the protected files that the glob names.
+    pub(super) fn read_matches(&mut self, folder: &'a str, glob: &'a str) {
+        for glob in self.alternatives(glob).iter().filter(|glob| !glob.starts_with('!')) {
+            let file = self.describe(Access::Read, self.concat(&[folder, "/", self.vague(glob)]), false);
+            if is_sensitive(file.classes) {
+                self.emit(Effect::File(self.arena.alloc(file)));
+            }
+        }
+    }
+
+    pub(super) fn absolute(&mut self, path: &'a str) -> &'a str {
+        let starts_anywhere = path.get(..unknown::ANY.len()).is_some_and(unknown::is_open_ended);
+        if path.starts_with('/') || starts_anywhere {
+            return path;
+        }
+        match self.cwd() {
+            "" => path,
+            cwd => self.concat(&[cwd, "/", path]),
+        }
+    }
+
+    pub(super) fn node(&self, real: &str) -> Node {
+        if self.context.remote {
+            return Node::Missing;
+        }
+        let changed = self.state.values(Key::File(real));
+        let made = changed.iter().find_map(|value| match value {
+            Value::Link(target) => Some(Node::Link((*target).into())),
+            Value::Folder => Some(Node::Folder),
+            Value::Stream(_) => Some(Node::File),
+            _ => None,
+        });
+        match made {
+            Some(node) => node,
+            None if changed == [Value::Removed] || !unknown::is_known(real) => Node::Missing,
+            None if path::covers(real, self.view.world.workspace()) => Node::Folder,
+            None => self.view.node(real),
+        }
+    }
+
+    /// The path with every symbolic link resolved.
+    pub(super) fn real(&mut self, path: &'a str) -> &'a str {
+        let absolute = self.absolute(path);
+        self.resolve(absolute, true)
+    }
+
+    fn resolve(&self, absolute: &'a str, follow: bool) -> &'a str {
+        // These lead to this process, not to the one that will open them.
+        if absolute.starts_with("/dev/fd/") || absolute.starts_with("/dev/std") {
+            return absolute;
+        }
+        let real =
+            path::resolve(
+                absolute,
+                follow,
+                |real| if real.starts_with("/proc/") { Node::Special } else { self.node(real) },
+            );
+        if real == absolute { absolute } else { self.keep(&real) }
+    }
+
+    pub(super) fn is_folder(&mut self, path: &'a str) -> bool {
+        let real = self.real(path);
+        self.node(real) == Node::Folder
+    }
+
+    pub(super) fn exists(&mut self, path: &'a str) -> bool {
+        let real = self.real(path);
+        self.node(real) != Node::Missing
+    }
+
+    fn describe(&mut self, access: Access, path: &'a str, recursive: bool) -> FileEffect<'a> {
+        let none = Classes::default();
+        let mut absolute = self.absolute(path);
+        if self.context.remote {
+            let written = if absolute.starts_with('/') { self.keep(&path::normalize(absolute)) } else { absolute };
+            return FileEffect { access, written, real: written, recursive, classes: none, holds: none };
+        }
+        if let Some((link, rest)) =
+            absolute.strip_prefix("/proc/").and_then(|rest| rest.split_once('/')?.1.split_once('/'))
+        {
+            match link {
+                "root" => absolute = self.concat(&["/", rest]),
+                "cwd" => absolute = self.absolute(rest),
+                _ => {}
+            }
+        }
+        let follow = !matches!(access, Access::Delete | Access::Move) || absolute.ends_with('/');
+        let real = self.resolve(absolute, follow);
+        let written = if real == absolute { real } else { self.keep(&path::normalize(absolute)) };
+        let world = self.view.world;
+        let mut classes = path::classify(written, real, world);
+        if self.context.definite_only {
+            classes = classes.without(Class::Unknown);
+        }
+        if classes.has(Class::Dotenv) && self.is_harmless_dotenv(access, real) {
+            classes = classes.without(Class::Dotenv);
+        }
+        let exists = |place: &str| self.node(place) != Node::Missing;
+        let held = |file| path::held_by(file, classes, access == Access::Write, world, exists);
+        let holds = if recursive { held(real) | if written == real { none } else { held(written) } } else { none };
+        FileEffect { access, written, real, recursive, classes, holds }
+    }
+
+    /// A virtual environment is often called `.env`, and text that the command wrote itself is no secret from it.
+    fn is_harmless_dotenv(&self, access: Access, real: &str) -> bool {
+        let own_text = |value: &Value<'a>| matches!(value, Value::Stream(stream) if stream.is_known_text());
+        self.node(real) == Node::Folder
+            || (access != Access::Write && self.state.values(Key::File(real)).iter().all(own_text))
+    }
+
+    /// Records a use of a file, and returns its real path.
+    pub(super) fn file(&mut self, mut access: Access, path: &'a str, mut recursive: bool) -> &'a str {
+        if path.is_empty() || (path.len() > LONGEST_PATH && unknown::is_known(path)) {
+            return unknown::ANY;
+        }
+        let context = self.context;
+        if matches!(access, Access::Delete | Access::Move | Access::Permissions) {
+            let found = !path.is_ascii() && path.contains(unknown::FOUND);
+            let swept = self.sweeps.iter().find(|(first, _)| recursive && *first == path).map(|(_, folder)| *folder);
+            match path.strip_suffix(unknown::FOUND).or(swept) {
+                Some(folder) => {
+                    let emptied = self.describe(access, self.concat(&[folder, "."]), true);
+                    let holds = if found { emptied.holds } else { Classes::default() };
+                    self.emit(Effect::File(self.arena.alloc(FileEffect { holds, ..emptied })));
+                }
+                // A search may match next to nothing.
+                None => self.context.tentative |= found,
+            }
+            recursive |= found;
+        }
+        if self.loading && access == Access::Read && path::is_dotenv(path::name(path)) {
+            access = Access::Load;
+        }
+        let file = self.describe(access, path, recursive);
+        self.emit(Effect::File(self.arena.alloc(file)));
+        if access == Access::Read && file.real.starts_with("/proc/") && file.real.ends_with("/environ") {
+            self.emit(Effect::ReadEnvironment);
+        }
+        self.context = context;
+        file.real
+    }
+
+    /// An argument of unknown meaning is a read if it names a protected file.
+    pub(super) fn guess(&mut self, word: &'a str) {
+        if word.len() > LONGEST_PATH || word.bytes().any(|byte| byte.is_ascii_whitespace()) || word.contains("://") {
+            return;
+        }
+        let path = word.rsplit(['=', '@']).next().unwrap_or(word);
+        if path.is_empty() {
+            return;
+        }
+        let file = self.describe(Access::Read, path, false);
+        // `process.env` and `user.key` are more often names of something else.
+        let plausible = path.contains('/') || path.starts_with(".env") || self.node(file.real) != Node::Missing;
+        if (is_sensitive(file.classes) && plausible)
+            || (self.context.remote && path.starts_with('/'))
+            || path.starts_with("/proc/")
+        {
+            self.file(Access::Read, path, false);
+        }
+    }
+
+    /// Notes what is now at a real path.
+    pub(super) fn record(&mut self, real: &'a str, now: Value<'a>) {
+        if self.context.remote || path::beneath("/dev", real).is_some_and(|device| !device.starts_with("shm/")) {
+            return;
+        }
+        if now != Value::Removed {
+            for folder in path::ancestors(real).skip(1) {
+                if self.node(folder) != Node::Missing {
+                    break;
+                }
+                self.set(Key::File(folder), Value::Folder);
+            }
+        }
+        self.set(Key::File(real), now);
+    }
+
+    /// What reading a real path gives.
+    pub(super) fn content(&mut self, real: &'a str) -> Stream<'a> {
+        let descriptor = real.strip_prefix("/dev/fd/").or_else(|| real.strip_prefix("/proc/self/fd/"));
+        let key = match descriptor.and_then(|number| number.parse().ok()) {
+            Some(number) => Key::Input(number),
+            None if real == "/dev/stdin" => Key::Input(0),
+            None if real == "/dev/null" => return Stream::default(),
+            None if real.starts_with("/dev/tcp/") => return self.text_stream(unknown::DOWNLOAD),
+            None if self.context.remote => return self.file_stream(real),
+            None => Key::File(real),
+        };
+        match self.get(key) {
+            Value::Absent | Value::Folder => self.file_stream(real),
+            Value::Removed => Stream::default(),
+            written => self.stream_of(written),
+        }
+    }
+
+    /// The text of a file on disk, unless it is one that must stay unread.
+    pub(super) fn script_file(&self, real: &str) -> Option<&'a str> {
+        if self.context.remote
+            || self.view.node(real) != Node::File
+            || is_sensitive(path::classify(real, real, self.view.world))
+        {
+            return None;
+        }
+        self.view.read(real).map(|text| self.keep(&text))
+    }
+
+    /// Data may come to stand in a finding, so only the project's own is read.
+    pub(super) fn data_file(&self, real: &str) -> Option<&'a str> {
+        let classes = path::classify(real, real, self.view.world);
+        (classes.has(Class::Workspace) || classes.has(Class::Temp)).then(|| self.script_file(real))?
+    }
+}
+
+fn is_sensitive(classes: Classes) -> bool {
+    classes.meets(Classes::from(Class::Dotenv) | Class::Credential | Class::TokenStore | Class::HeimdallConfig)
+}

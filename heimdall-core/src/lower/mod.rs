@@ -1,0 +1,189 @@
+//! Lowers a tool call to its effects.
+//!
+//! A shell command is run in the abstract. Whatever can be known is worked out, whatever cannot becomes a
+//! [gap](crate::unknown), and where bash could go either way, both ways are followed and their states merged.
+
+mod bindings;
+mod choices;
+mod files;
+mod programs;
+mod shell;
+mod state;
+mod stream;
+mod words;
+
+use std::time::Instant;
+
+use bumpalo::Bump;
+use bumpalo::collections::Vec as ArenaVec;
+
+use self::choices::Choices;
+use self::shell::{Calls, Jumps};
+use self::state::{Key, Outcome, State, Value};
+use crate::limits::{self, Limit};
+use crate::world::View;
+use crate::{Call, Context, Effect, Gap, Request, Step, ToolCall, World, unknown};
+
+/// After this many commands in one statement, loops are no longer unrolled.
+const PATIENCE: usize = 2_000;
+
+/// Lowers calls against one snapshot of the disk.
+///
+/// What it looks up is remembered, so use one only for calls that were all made before its first.
+#[derive(Debug)]
+pub struct Analysis<'w> {
+    arena: Bump,
+    view: View<'w>,
+}
+
+impl<'w> Analysis<'w> {
+    /// An analysis that has looked nothing up yet.
+    pub fn new(world: &'w World) -> Self {
+        Self { arena: Bump::with_capacity(8 << 10), view: View::new(world) }
+    }
+
+    /// Works out what `call` will do. This cannot fail: what is not understood becomes [`Effect::Opaque`].
+    pub fn lower<'a>(&'a mut self, call: &'a ToolCall) -> Call<'a> {
+        self.arena.reset();
+        let world = self.view.world;
+        let cwd = match call.cwd.as_deref() {
+            Some(cwd) if cwd != world.workspace() => self.arena.alloc_str(&world.absolute(cwd, world.workspace())),
+            _ => world.workspace(),
+        };
+        let mut lowering = Lowering::new(&self.arena, &self.view, cwd);
+        match &call.request {
+            Request::Shell(command) => lowering.typed_command(command),
+            Request::ForeignShell(_) => lowering.opaque(Gap::ForeignShell),
+            Request::Files(files) => files.iter().for_each(|file| lowering.file_tool(file)),
+            Request::Other(_) => {}
+        }
+        Call { input: call, world, steps: lowering.steps.into_bump_slice() }
+    }
+}
+
+struct Lowering<'a> {
+    arena: &'a Bump,
+    view: &'a View<'a>,
+    start_folder: &'a str,
+    steps: ArenaVec<'a, Step<'a>>,
+    context: Context<'a>,
+    /// The code at hand was computed or read from a file, so its spans do not point into the command.
+    computed: bool,
+    /// Dotenv files that are read now only feed the environment.
+    loading: bool,
+    state: State<'a>,
+    choices: Choices,
+    jumps: Jumps<'a>,
+    calls: Calls<'a>,
+    /// The first match of each `folder/*` in the command at hand, with its folder.
+    sweeps: Vec<(&'a str, &'a str)>,
+    last_argument: &'a str,
+    depth: usize,
+    /// Commands evaluated in the statement at hand.
+    work: usize,
+    ticks: usize,
+    started: Option<Instant>,
+    stopped: bool,
+}
+
+impl<'a> Lowering<'a> {
+    fn new(arena: &'a Bump, view: &'a View<'a>, start_folder: &'a str) -> Self {
+        Self {
+            arena,
+            view,
+            start_folder,
+            steps: ArenaVec::with_capacity_in(12, arena),
+            context: Context::default(),
+            computed: false,
+            loading: false,
+            state: State::default(),
+            choices: Choices::default(),
+            jumps: Jumps::default(),
+            calls: Calls::default(),
+            sweeps: Vec::new(),
+            last_argument: unknown::ANY,
+            depth: 0,
+            work: 0,
+            ticks: 0,
+            started: None,
+            stopped: false,
+        }
+    }
+
+    fn emit(&mut self, effect: Effect<'a>) {
+        self.steps.push(Step { effect, context: self.context });
+        self.tick();
+    }
+
+    fn opaque(&mut self, gap: Gap) {
+        if !self.context.definite_only {
+            self.emit(Effect::Opaque(gap));
+        }
+    }
+
+    fn stop(&mut self, limit: Limit) {
+        if !std::mem::replace(&mut self.stopped, true) {
+            let context = Context { span: self.context.span, ..Context::default() };
+            self.steps.push(Step { effect: Effect::Opaque(Gap::Limit(limit)), context });
+        }
+    }
+
+    /// Holds the limits on memory and time. Usual commands end before the clock is first read.
+    fn tick(&mut self) {
+        self.ticks += 1;
+        if self.arena.allocated_bytes() > limits::MEMORY_BYTES {
+            self.stop(Limit::Memory);
+        } else if self.ticks.is_multiple_of(64)
+            && self.started.get_or_insert_with(Instant::now).elapsed() > limits::TIME
+        {
+            self.stop(Limit::Time);
+        }
+    }
+
+    /// Runs `inner` one level deeper, unless a limit has been reached.
+    fn nested(&mut self, inner: impl FnOnce(&mut Self) -> Outcome<'a>) -> Outcome<'a> {
+        self.tick();
+        if self.depth > limits::DEPTH {
+            self.stop(Limit::Depth);
+        }
+        if self.stopped {
+            return Outcome::either(self.state);
+        }
+        let (context, computed) = (self.context, self.computed);
+        self.depth += 1;
+        let outcome = inner(self);
+        self.depth -= 1;
+        (self.context, self.computed) = (context, computed);
+        outcome
+    }
+
+    fn is_weary(&self) -> bool {
+        self.work > PATIENCE || self.stopped
+    }
+
+    fn keep(&self, text: &str) -> &'a str {
+        self.arena.alloc_str(text)
+    }
+
+    fn concat(&self, pieces: &[&str]) -> &'a str {
+        let mut text =
+            bumpalo::collections::String::with_capacity_in(pieces.iter().map(|piece| piece.len()).sum(), self.arena);
+        pieces.iter().for_each(|piece| text.push_str(piece));
+        text.into_bump_str()
+    }
+
+    fn collect<T>(&self, items: impl IntoIterator<Item = T>) -> &'a [T] {
+        ArenaVec::from_iter_in(items, self.arena).into_bump_slice()
+    }
+
+    fn set(&mut self, key: Key<'a>, value: Value<'a>) {
+        self.state = self.state.with(self.arena, key, std::slice::from_ref(self.arena.alloc(value)));
+    }
+
+    fn cwd(&mut self) -> &'a str {
+        match self.get(Key::Cwd) {
+            Value::Text(cwd) => cwd,
+            _ => self.start_folder,
+        }
+    }
+}

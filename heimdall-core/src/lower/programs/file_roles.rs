@@ -1,0 +1,134 @@
+//! The file effects that a grammar's value types stand for.
+
+use crate::grammar::{Grammar, Prints, Role};
+use crate::lower::Lowering;
+use crate::lower::state::Value;
+use crate::{Access, Argument, Invocation, Node, path, unknown};
+
+impl<'a> Lowering<'a> {
+    pub(super) fn file_roles(&mut self, run: &Invocation<'a>, grammar: &Grammar) {
+        let (recursive, changes) = (run.has("recursive"), !run.has("dry-run"));
+        let read = if run.has("names-only") { Access::List } else { Access::Read };
+        for &Argument { value, role, name } in run.arguments {
+            if role == Role::Text {
+                self.text_argument(run, grammar, name, value);
+                continue;
+            }
+            if value == "-" || value.is_empty() {
+                continue;
+            }
+            if let Some((_, file)) = value.split_once(':').filter(|_| grammar.host_paths && is_on_a_host(value)) {
+                self.file_on_host(role, file);
+                continue;
+            }
+            match role {
+                Role::Guess => self.guess(value),
+                Role::List => _ = self.file(Access::List, value, false),
+                Role::Read | Role::ReadTree if !value.contains("://") => {
+                    // Every protected place is hidden, so a search that skips hidden files reaches none.
+                    let descends =
+                        recursive || (role == Role::ReadTree && (run.has("hidden") || !grammar.declares("hidden")));
+                    self.file(read, value, descends);
+                }
+                Role::Load | Role::Script => _ = self.file(Access::Load, value, false),
+                Role::GitObject if read == Access::Read => self.git_object(run, value),
+                Role::Mount => self.mount(value),
+                Role::Upload => self.upload(value),
+                _ if !changes => {}
+                Role::Write => {
+                    let real = self.file(Access::Write, value, recursive);
+                    if grammar.prints == Some(Prints::Download) {
+                        self.record(real, Value::Stream(self.text_stream(unknown::DOWNLOAD)));
+                    }
+                }
+                Role::Delete | Role::DeleteTree => {
+                    _ = self.file(Access::Delete, value, recursive || role == Role::DeleteTree)
+                }
+                Role::Permissions => _ = self.file(Access::Permissions, value, recursive),
+                Role::Move => _ = self.file(Access::Move, value, true),
+                Role::Link => _ = self.file(Access::Link, value, true),
+                Role::Mkdir => {
+                    let real = self.real(value);
+                    self.record(real, Value::Folder);
+                }
+                Role::Target | Role::TargetFolder => self.copy(run, grammar, value, role == Role::TargetFolder),
+                _ => {}
+            }
+        }
+    }
+
+    fn text_argument(&mut self, run: &Invocation<'a>, grammar: &Grammar, name: &str, value: &'a str) {
+        if name == "include" && !run.has("names-only") {
+            self.read_matches(".", value);
+        } else if grammar.prints == Some(Prints::Download) && name == "url" {
+            if let Some(file) = value.strip_prefix("file://") {
+                self.file(Access::Read, file, false);
+            } else if run.has("remote-name") || (run.program == "wget" && run.with_role(Role::Write).next().is_none()) {
+                let name = path::name(value.split(['?', '#']).next().unwrap_or(value));
+                let real = self.file(Access::Write, name, false);
+                self.record(real, Value::Stream(self.text_stream(unknown::DOWNLOAD)));
+            }
+        }
+    }
+
+    fn file_on_host(&mut self, role: Role, file: &'a str) {
+        let (state, context) = (self.state, self.context);
+        self.go_remote();
+        self.file(if role == Role::Target { Access::Write } else { Access::Read }, file, false);
+        (self.state, self.context) = (state, context);
+    }
+
+    fn mount(&mut self, value: &'a str) {
+        let named =
+            value.split(',').find_map(|field| field.strip_prefix("source=").or_else(|| field.strip_prefix("src=")));
+        let source = named.or_else(|| Some(value.split_once(':')?.0)).unwrap_or_default();
+        // Any other source is a named volume.
+        if source.starts_with(['/', '.']) {
+            self.file(if path::is_dotenv(path::name(source)) { Access::Load } else { Access::Read }, source, true);
+        }
+    }
+
+    /// `@file`, `name=@file`, `name@file` and `name=<file`, but not an address in the middle of some text.
+    fn upload(&mut self, value: &'a str) {
+        let Some((name, file)) = value.split_once(['@', '<']) else { return };
+        if name.trim_end_matches(['=', ':']).bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-[]".contains(&byte))
+        {
+            self.file(Access::Read, file.split(';').next().unwrap_or(file), false);
+        }
+    }
+
+    /// Writes each source of `cp`, `mv`, `ln` and their like to where it lands.
+    fn copy(&mut self, run: &Invocation<'a>, grammar: &Grammar, target: &'a str, is_folder: bool) {
+        let sources = run
+            .arguments
+            .iter()
+            .filter(|argument| matches!(argument.role, Role::Read | Role::ReadTree | Role::Move | Role::Link));
+        let into_folder = is_folder
+            || (!run.has("no-target-folder")
+                && (target.ends_with('/') || sources.clone().count() > 1 || self.is_folder(target)));
+        for &Argument { value: source, role, .. } in sources {
+            let is_remote = grammar.host_paths && is_on_a_host(source);
+            // To rsync, `folder/` means what is in the folder.
+            let keeps_name = into_folder && !(grammar.host_paths && source.ends_with('/'));
+            let name = path::name(source.rsplit(':').next().filter(|_| is_remote).unwrap_or(source));
+            let landing = if keeps_name { self.concat(&[target, "/", name]) } else { target };
+            if run.has("mirror") {
+                self.file(Access::Delete, self.concat(&[landing, "/", unknown::FOUND]), true);
+            }
+            let real_source = if is_remote { unknown::ANY } else { self.real(source) };
+            let node = self.node(real_source);
+            let real = self.file(Access::Write, landing, node != Node::File);
+            let now = match node {
+                _ if role == Role::Link && run.has("symbolic") => Value::Link(source),
+                _ if role == Role::Link => Value::Link(real_source),
+                Node::Folder => Value::Folder,
+                _ => Value::Stream(self.content(real_source)),
+            };
+            self.record(real, now);
+        }
+    }
+}
+
+fn is_on_a_host(path: &str) -> bool {
+    path.split_once(':').is_some_and(|(host, _)| !host.starts_with(['/', '.']))
+}

@@ -1,0 +1,197 @@
+//! What is known about the repository that a git command works on, and how the command changes that.
+
+use crate::grammar::Role;
+use crate::lower::Lowering;
+use crate::lower::state::{Key, Value};
+use crate::world::GitConfig;
+use crate::{Fact, Invocation, Node, path, unknown};
+
+#[derive(Clone, Copy)]
+pub(super) struct Repository<'a> {
+    root: &'a str,
+    /// Holds `HEAD`. A repository that the command itself creates has none yet.
+    git_folder: Option<&'a str>,
+}
+
+impl<'a> Lowering<'a> {
+    pub(super) fn repository(&mut self, run: &Invocation<'a>) -> Option<Repository<'a>> {
+        let exported = if let Value::Text(folder) = self.get(Key::Exported("GIT_DIR")) { Some(folder) } else { None };
+        if let Some(folder) = run.value("git-dir").or(exported) {
+            let folder = self.real(folder);
+            return Some(Repository { root: folder.strip_suffix("/.git").unwrap_or(folder), git_folder: Some(folder) });
+        }
+        let cwd = Some(self.real(".")).filter(|cwd| self.node(cwd) == Node::Folder)?;
+        path::ancestors(cwd).find_map(|root| {
+            let marker = self.keep(&path::join(root, ".git"));
+            let git_folder = match self.view.node(marker) {
+                Node::Missing if self.state.values(Key::Branch(root)) == [Value::Absent] => return None,
+                Node::Missing => None,
+                Node::File => self.pointer(marker, "gitdir:").map(|folder| self.keep(&path::join(root, folder))),
+                _ => Some(marker),
+            };
+            Some(Repository { root, git_folder })
+        })
+    }
+
+    /// The first line of one of git's small files, after `prefix`.
+    pub(super) fn pointer(&self, file: &str, prefix: &str) -> Option<&'a str> {
+        Some(self.keep(self.view.read(file)?.lines().next()?.strip_prefix(prefix)?.trim()))
+    }
+
+    /// The git folder that linked worktrees share.
+    pub(super) fn shared_folder(&self, repository: Option<Repository<'a>>) -> Option<String> {
+        let own = repository?.git_folder?;
+        Some(
+            path::normalize(&path::join(own, self.pointer(&path::join(own, "commondir"), "").unwrap_or(".")))
+                .into_owned(),
+        )
+    }
+
+    pub(super) fn branch(&mut self, repository: Option<Repository<'a>>) -> &'a str {
+        let Some(Repository { root, git_folder }) = repository else { return unknown::NAME };
+        if let Value::Text(branch) = self.get(Key::Branch(root)) {
+            return branch;
+        }
+        let head = git_folder.and_then(|folder| self.pointer(&path::join(folder, "HEAD"), "ref: refs/heads/"));
+        // A repository that keeps its refs in a reftable has this in `HEAD`.
+        head.filter(|branch| *branch != ".invalid").unwrap_or(unknown::NAME)
+    }
+
+    pub(super) fn git_config(&mut self, run: &Invocation<'a>, repository: Option<Repository<'a>>) -> GitConfig {
+        let mut config = if self.context.remote {
+            GitConfig::default()
+        } else {
+            GitConfig::load(self.view, self.shared_folder(repository).as_deref())
+        };
+        let earlier = if let Value::Array(settings) = self.get(Key::GitSettings) { settings } else { &[] };
+        let given = run.with_role(Role::Setting).map(|setting| setting.split_once('=').unwrap_or((setting, "true")));
+        earlier.iter().copied().chain(given).for_each(|(key, value)| config.set(key, value));
+        config
+    }
+
+    pub(super) fn git_facts(&mut self, run: &Invocation<'a>) -> &'a [Fact] {
+        if run.words.first() == Some(&"push") { self.push_facts(run) } else { &[] }
+    }
+
+    /// Returns whether the command is an alias.
+    pub(super) fn git(&mut self, run: &Invocation<'a>) -> bool {
+        match (run.subcommands, run.words) {
+            (0, [alias, arguments @ ..]) => return self.git_alias(run, alias, arguments).is_some(),
+            (_, ["checkout" | "switch", targets @ ..]) => match (run.value("create"), targets) {
+                (Some(branch), _) => self.switch_branch(run, branch),
+                _ if run.has("detach") => self.switch_branch(run, unknown::NAME),
+                (None, [target]) if run.has("track") => {
+                    self.switch_branch(run, target.split_once('/').map_or(target, |(_, name)| name))
+                }
+                (None, [target])
+                    if run.argv.iter().rev().nth(1) != Some(&"--") && !self.names_only_a_file(run, target) =>
+                {
+                    self.switch_branch(run, target)
+                }
+                _ => {}
+            },
+            (_, ["rebase", _, branch]) => self.switch_branch(run, branch),
+            (_, ["branch", .., new]) if run.has("rename") && run.words.len() == 2 => self.switch_branch(run, new),
+            (_, ["symbolic-ref", "HEAD", target]) => self.switch_branch(run, target.trim_start_matches("refs/heads/")),
+            (_, ["init", ..]) => {
+                self.new_repository(run.value("folder").unwrap_or("."), run.value("branch").unwrap_or("main"))
+            }
+            (_, ["clone", url, ..]) => {
+                let folder = run.value("folder").unwrap_or_else(|| path::name(url).trim_end_matches(".git"));
+                self.new_repository(folder, run.value("branch").unwrap_or("main"));
+            }
+            (_, ["worktree", "add", folder, ..]) => {
+                self.new_repository(folder, run.value("create").or(run.words.get(3).copied()).unwrap_or(unknown::NAME))
+            }
+            (_, ["config", key, value] | ["config", "set", key, value]) if !run.has("query") => {
+                let earlier = if let Value::Array(settings) = self.get(Key::GitSettings) { settings } else { &[] };
+                self.set(Key::GitSettings, Value::Array(self.collect(earlier.iter().copied().chain([(*key, *value)]))));
+            }
+            _ => {}
+        }
+        false
+    }
+
+    /// `git diff` shows only what is tracked, and a dotenv file seldom is.
+    pub(super) fn git_object(&mut self, run: &Invocation<'a>, object: &'a str) {
+        let file = object.rsplit(':').next().unwrap_or(object);
+        if run.words.first() == Some(&"diff")
+            && !run.has("no-index")
+            && file == object
+            && path::is_dotenv(path::name(file))
+        {
+            let index = self.repository(run).and_then(|found| self.view.read(&path::join(found.git_folder?, "index")));
+            if index.is_some_and(|index| !index.contains(&format!("{}\0", path::name(file)))) {
+                return;
+            }
+        }
+        self.guess(file);
+    }
+
+    fn names_only_a_file(&mut self, run: &Invocation<'a>, target: &'a str) -> bool {
+        let looks_like_a_path = target.starts_with(['.', ':', '/']) || target.contains('*');
+        run.words.first() == Some(&"checkout")
+            && (looks_like_a_path || (self.exists(target) && !matches!(target, "main" | "master")))
+    }
+
+    fn switch_branch(&mut self, run: &Invocation<'a>, target: &'a str) {
+        let Some(repository) = self.repository(run) else { return };
+        let (old, previous) = (self.branch(Some(repository)), self.get(Key::PreviousBranch(repository.root)));
+        let new = match (target, previous) {
+            ("-" | "@{-1}", Value::Text(previous)) => previous,
+            ("-" | "@{-1}", _) => unknown::NAME,
+            ("HEAD", _) => old,
+            _ => target,
+        };
+        self.set(Key::Branch(repository.root), Value::Text(new));
+        self.set(Key::PreviousBranch(repository.root), Value::Text(old));
+    }
+
+    fn new_repository(&mut self, folder: &'a str, branch: &'a str) {
+        let root = self.real(folder);
+        if self.view.node(&path::join(root, ".git")) == Node::Missing {
+            self.record(root, Value::Folder);
+            self.set(Key::Branch(root), Value::Text(branch));
+        }
+    }
+
+    fn git_alias(&mut self, run: &Invocation<'a>, alias: &'a str, arguments: &'a [&'a str]) -> Option<()> {
+        if !unknown::is_known(alias) {
+            self.opaque(crate::Gap::UnknownCommand);
+        }
+        let repository = self.repository(run);
+        let config = self.git_config(run, repository);
+        let text = self.keep(config.get(&format!("alias.{alias}"))?);
+        let options = run.with_role(Role::Setting).flat_map(|setting| ["-c", setting]);
+        let code = match text.strip_prefix('!') {
+            Some(code) => self.concat(&[code, " \"$@\""]),
+            None => self.concat(&[
+                "git ",
+                &shell_words::join(options),
+                " ",
+                &shell_words::join(shell_words::split(text).ok()?),
+                " \"$@\"",
+            ]),
+        };
+        let (label, argv) =
+            (self.concat(&["alias.", alias]), self.collect([alias].into_iter().chain(arguments.iter().copied())));
+        self.child(|lowering| lowering.in_script(label, false, |lowering| lowering.child_shell(code, argv)));
+        Some(())
+    }
+
+    pub(super) fn git_output(&mut self, run: &Invocation<'a>) -> Option<String> {
+        let is_branch = match run.words {
+            ["rev-parse"] if run.has("top") => return Some(self.repository(run)?.root.into()),
+            ["rev-parse"] if run.has("git-dir") => return Some(self.repository(run)?.git_folder?.into()),
+            ["rev-parse", "HEAD"] => run.has("branch"),
+            ["symbolic-ref", "HEAD"] => run.has("short"),
+            ["branch"] => run.has("current"),
+            ["ls-files", ..] => return Some([unknown::NAME, "\n"].concat()),
+            ["diff", ..] if run.has("names-only") => return Some([unknown::NAME, "\n"].concat()),
+            ["rev-parse" | "describe", ..] => false,
+            _ => return None,
+        };
+        let repository = is_branch.then(|| self.repository(run)).flatten();
+        Some(self.branch(repository).into()).filter(|_| is_branch || run.words != ["branch"])
+    }
+}

@@ -1,0 +1,139 @@
+//! Make recipes. Rules, prerequisites and plain variables are followed; functions and pattern rules are not.
+
+use foldhash::{HashMap, HashSet};
+
+use crate::lower::Lowering;
+use crate::{Invocation, Node, unknown};
+
+/// How many variables one recipe line may expand.
+const MOST_EXPANSIONS: usize = 256;
+
+#[derive(Default)]
+struct Makefile<'a> {
+    variables: HashMap<&'a str, String>,
+    rules: HashMap<String, Rule<'a>>,
+    default_goal: Option<String>,
+}
+
+#[derive(Default)]
+struct Rule<'a> {
+    prerequisites: Vec<String>,
+    recipe: Vec<&'a str>,
+}
+
+impl<'a> Lowering<'a> {
+    pub(super) fn make(&mut self, run: &Invocation<'a>) -> bool {
+        let names = run.value("file").into_iter().chain(["GNUmakefile", "makefile", "Makefile"]);
+        let files: Vec<_> = names.map(|name| self.real(name)).collect();
+        let Some(&file) = files.iter().find(|file| self.node(file) == Node::File) else { return false };
+        let content = self.content(file);
+        let Some(text) = content.file().map_or_else(|| Some(self.text_of(content)), |file| self.script_file(file))
+        else {
+            return false;
+        };
+        let (settings, goals): (Vec<_>, Vec<_>) = run.values("target").partition(|word| word.contains('='));
+        let built_in = [("MAKE", "make"), ("RM", "rm -f"), ("CURDIR", self.cwd()), ("HOME", self.view.world.home())];
+        let mut makefile = Makefile {
+            variables: built_in.into_iter().map(|(name, value)| (name, value.into())).collect(),
+            ..Makefile::default()
+        };
+        makefile.read(self.keep(&text.replace("\r\n", "\n").replace("\\\n", " ")));
+        makefile.variables.extend(
+            settings.iter().filter_map(|setting| setting.split_once('=')).map(|(name, value)| (name, value.into())),
+        );
+        let mut pending: Vec<&str> =
+            if goals.is_empty() { makefile.default_goal.as_deref().into_iter().collect() } else { goals };
+        let mut made = HashSet::default();
+        while let Some(goal) = pending.pop() {
+            let Some(rule) = makefile.rules.get(goal).filter(|_| made.insert(goal)) else { continue };
+            pending.extend(rule.prerequisites.iter().map(String::as_str));
+            for line in &rule.recipe {
+                let code = self.keep(makefile.expand(line, goal).trim_start_matches(['@', '-', '+', ' ', '\t']));
+                let label = self.concat(&[file, "#", goal]);
+                self.child(|lowering| {
+                    lowering.in_script(label, content.file().is_some(), |lowering| lowering.child_shell(code, &[]))
+                });
+            }
+        }
+        false
+    }
+}
+
+impl<'a> Makefile<'a> {
+    fn read(&mut self, text: &'a str) {
+        let mut targets: Vec<String> = Vec::new();
+        for line in text.lines() {
+            if let Some(command) = line.strip_prefix('\t') {
+                targets.iter().for_each(|target| self.rules.entry(target.clone()).or_default().recipe.push(command));
+                continue;
+            }
+            let line = line.split('#').next().unwrap_or_default();
+            if let Some((left, value)) =
+                line.split_once('=').filter(|(left, _)| !left.trim_end_matches(':').contains(':'))
+            {
+                let name =
+                    left.trim_end_matches([':', '?', '+', '!']).split_whitespace().next_back().unwrap_or_default();
+                let value = match (left.chars().next_back(), self.variables.get(name)) {
+                    (Some('?'), Some(_)) => continue,
+                    (Some('+'), Some(old)) => format!("{old} {}", value.trim()),
+                    (Some('!'), _) => unknown::ANY.into(),
+                    _ => value.trim().into(),
+                };
+                if name == ".DEFAULT_GOAL" {
+                    self.default_goal = Some(value.clone());
+                }
+                self.variables.insert(name, value);
+            } else if let Some((left, right)) = line.split_once(':') {
+                let (prerequisites, command) = right
+                    .trim_start_matches(':')
+                    .split_once(';')
+                    .map_or((right, None), |(left, right)| (left, Some(right)));
+                let words = |text| self.expand(text, "").split_whitespace().map(String::from).collect::<Vec<_>>();
+                let prerequisites = words(prerequisites);
+                targets = words(left);
+                self.default_goal = self
+                    .default_goal
+                    .take()
+                    .or_else(|| targets.iter().find(|target| !target.starts_with(['.', '%'])).cloned());
+                for target in &targets {
+                    let rule = self.rules.entry(target.clone()).or_default();
+                    rule.prerequisites.extend(prerequisites.iter().cloned());
+                    rule.recipe.extend(command);
+                }
+            }
+        }
+    }
+
+    fn expand(&self, text: &str, goal: &str) -> String {
+        let (mut expanded, mut rest) = (String::new(), text.to_owned());
+        for _ in 0..MOST_EXPANSIONS {
+            let Some((before, after)) = rest.split_once('$') else { return expanded + &rest };
+            expanded.push_str(before);
+            let (reference, after) = after.split_at(reference_length(after));
+            let value = match reference.trim_matches(['(', ')', '{', '}']) {
+                "$" => {
+                    expanded.push('$');
+                    ""
+                }
+                "@" => goal,
+                name => self.variables.get(name).map_or(unknown::ANY, String::as_str),
+            };
+            rest = [value, after].concat();
+        }
+        expanded + unknown::ANY
+    }
+}
+
+/// The length of what follows a `$`: one character, or a balanced pair of brackets.
+fn reference_length(text: &str) -> usize {
+    let mut depth = 0_usize;
+    let closes = |character: char| {
+        match character {
+            '(' | '{' => depth += 1,
+            ')' | '}' => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        depth == 0
+    };
+    text.find(closes).map_or(text.len(), |at| text.ceil_char_boundary(at + 1))
+}

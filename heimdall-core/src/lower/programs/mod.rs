@@ -1,0 +1,184 @@
+//! Running a program: its grammar turns its arguments into effects.
+
+mod code;
+mod file_roles;
+mod find;
+pub(super) mod format;
+mod git;
+mod make;
+mod output;
+mod package;
+mod push;
+mod xargs;
+
+use super::Lowering;
+use super::state::{Key, Outcome, State, Value};
+use crate::grammar::{self, Grammar, Prints, Role, Scanned};
+use crate::{Effect, Gap, Invocation, path, unknown};
+
+impl<'a> Lowering<'a> {
+    pub(super) fn program(&mut self, word: &'a str, arguments: &'a [&'a str], argv: &'a [&'a str]) -> Outcome<'a> {
+        let name = path::name(word);
+        if word == unknown::SETUP {
+            return Outcome::either(self.state);
+        }
+        if word.starts_with(unknown::DOWNLOAD) {
+            self.emit(Effect::RunDownload);
+        } else if !unknown::is_known(name) {
+            self.opaque(Gap::UnknownCommand);
+        }
+        let file = (name != word).then(|| self.real(word));
+        let own = grammar::lookup(name).or_else(|| grammar::lookup(path::name(self.original(file?))));
+        let scanned = grammar::scan(self.arena, own.unwrap_or_else(grammar::fallback), arguments);
+        let Scanned { words, subcommands, arguments, .. } = scanned;
+        let program = own.map_or(name, |grammar| &grammar.name);
+        let mut run = Invocation { program, argv, words, subcommands, arguments, facts: &[] };
+
+        let (start, context) = (self.state, self.context);
+        if !scanned.grammar.remote {
+            run.with_role(Role::Cwd).for_each(|folder| _ = self.change_folder(folder));
+        }
+        if program == "git" {
+            run.facts = self.git_facts(&run);
+        }
+        let run = &*self.arena.alloc(run);
+        self.context.parent = Some(self.steps.len());
+        self.steps.push(crate::Step { effect: Effect::Run(run), context });
+        self.context.elevated |= scanned.grammar.elevates;
+        self.file_roles(run, scanned.grammar);
+        own.into_iter().for_each(|grammar| self.obey_settings(run, grammar));
+        let mut started = !run.has("dry-run") && self.start_commands(run, &scanned);
+        if let Some(file) = file.filter(|_| own.is_none() || !started) {
+            started |= self.executable(file, argv, own.is_some());
+        }
+        if !started {
+            self.output(run, scanned.grammar);
+        }
+        self.context = context;
+        self.state = State { shell: start.shell, process: start.process, ..self.state };
+        Outcome::either(self.state)
+    }
+
+    /// The file that `real` is a copy of, if the command made it so.
+    fn original(&mut self, real: &'a str) -> &'a str {
+        self.content(real).file().unwrap_or(real)
+    }
+
+    /// Runs `code` as a child, and carries on from what it leaves on the disk and prints.
+    fn child(&mut self, code: impl FnOnce(&mut Self) -> Outcome<'a>) {
+        let outcome = self.nested(|lowering| lowering.subshell(code));
+        self.state = outcome.any(self.arena).unwrap_or(self.state);
+    }
+
+    fn spawn(&mut self, argv: &'a [&'a str]) {
+        self.child(|lowering| lowering.run(argv));
+    }
+
+    fn spawn_shell(&mut self, code: &'a str) {
+        self.child(|lowering| lowering.child_shell(code, &[]));
+    }
+
+    /// Follows whatever the program starts. Returns whether it starts anything that prints in its place.
+    fn start_commands(&mut self, run: &'a Invocation<'a>, scanned: &Scanned<'a>) -> bool {
+        let grammar = scanned.grammar;
+        run.with_role(Role::Variable).for_each(|name| self.emit(Effect::ReadVariable(name)));
+        let machine = self.state.machine;
+        if grammar.remote {
+            self.go_remote();
+        }
+        for (name, value) in run.with_role(Role::Assign).filter_map(|word| word.split_once('=')) {
+            self.set(Key::Variable(name), Value::Absent);
+            self.set(Key::Exported(name), Value::Text(value));
+        }
+        let started = match run.program {
+            "xargs" => self.xargs(run),
+            "parallel" => self.parallel(run),
+            "find" => self.find(run),
+            "fd" => self.fd(run, scanned.command),
+            "make" => self.make(run),
+            "git" => self.git(run) | self.wrapped(run, scanned),
+            _ => self.wrapped(run, scanned) | self.package_script(run, grammar) | self.interpreted(run, grammar),
+        };
+        if !started
+            && grammar.stdin == Some(Role::Shell)
+            && let Some(input) = self.input()
+        {
+            self.run_stream("shell", input, &[]);
+        }
+        if !started
+            && grammar.prints == Some(Prints::Environment)
+            && run.with_role(Role::Variable).next().is_none()
+            && !run.has("clear")
+        {
+            self.emit(Effect::ReadEnvironment);
+        }
+        if grammar.remote {
+            self.state.machine = machine;
+        }
+        started
+    }
+
+    /// Only standard input reaches the other side.
+    fn go_remote(&mut self) {
+        let input = self.state.values(Key::Input(0));
+        (self.context.remote, self.context.elevated) = (true, false);
+        self.state = State { output: self.state.output, ..State::default() }.with(self.arena, Key::Input(0), input);
+        self.set(Key::Cwd, Value::Text(""));
+    }
+
+    /// Settings and variables that hold a command, such as `GIT_EDITOR` or `-o ProxyCommand=…`.
+    fn obey_settings(&mut self, run: &Invocation<'a>, grammar: &'static Grammar) {
+        if self.state.process.is_empty() && run.with_role(Role::Setting).next().is_none() {
+            return;
+        }
+        for name in &grammar.commands_in {
+            let given = run.with_role(Role::Setting).filter_map(|setting| setting.split_once(['=', ' ']));
+            let given = given.filter(|(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, code)| code).last();
+            let exported = if let Value::Text(code) = self.get(Key::Exported(name)) { Some(code) } else { None };
+            if let Some(code) = given.or(exported) {
+                let output = std::mem::take(&mut self.state.output);
+                self.set(Key::Exported(name), Value::Removed);
+                self.spawn_shell(code);
+                self.state.output = output;
+            }
+        }
+    }
+
+    /// The commands that a wrapper or a launcher is given.
+    fn wrapped(&mut self, run: &Invocation<'a>, scanned: &Scanned<'a>) -> bool {
+        let mut started = false;
+        for code in run.with_role(Role::Shell) {
+            self.spawn_shell(code);
+            started = true;
+        }
+        if run.with_role(Role::ShellWords).next().is_some() {
+            self.spawn_shell(self.keep(&run.with_role(Role::ShellWords).collect::<Vec<_>>().join(" ")));
+            started = true;
+        }
+        let mut command = scanned.command;
+        if !scanned.grammar.runs.is_empty() {
+            let rest = command.strip_prefix(&["--"]).filter(|_| run.subcommands > 0).unwrap_or(command);
+            command = self.collect(scanned.grammar.runs.iter().map(String::as_str).chain(rest.iter().copied()));
+        }
+        if let Some(program) = run.value("entrypoint") {
+            command = self.collect([program].into_iter().chain(command.iter().copied()));
+        }
+        if let Some(words) = run.with_role(Role::Split).last() {
+            self.spawn_shell(self.concat(&[run.program, " ", words, " ", &shell_words::join(command)]));
+            return true;
+        }
+        match command {
+            [] => return started,
+            // `npx -c` and `bundle exec` hand a lone string to a shell.
+            [code] if code.contains(' ') && !code.starts_with(['/', '.']) => self.spawn_shell(code),
+            _ => self.script_or_program(scanned.grammar, command),
+        }
+        if let [_, next @ ..] = command
+            && scanned.doubtful
+            && next.first().is_some_and(|next| grammar::lookup(path::name(next)).is_some())
+        {
+            self.spawn(next);
+        }
+        true
+    }
+}

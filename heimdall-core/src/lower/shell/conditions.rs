@@ -1,0 +1,46 @@
+//! `test`, `[` and `[[`. Only comparisons of known text are decided: files may change before they are tested.
+
+use crate::lower::Lowering;
+use crate::lower::state::Outcome;
+use crate::syntax::{Part, Word};
+use crate::unknown;
+
+const NUMERIC: [&str; 6] = ["-eq", "-ne", "-lt", "-le", "-gt", "-ge"];
+
+pub(super) fn test(words: &[&str]) -> Option<bool> {
+    let is_filled =
+        |text: &str| (unknown::is_known(text) || !unknown::without_gaps(text).is_empty()).then_some(!text.is_empty());
+    match *words {
+        [] => Some(false),
+        [text] | ["-n", text] => is_filled(text),
+        ["-z", text] => is_filled(text).map(|filled| !filled),
+        [left, operator @ ("=" | "==" | "!="), right] => {
+            (unknown::is_known(left) && unknown::is_known(right)).then_some((left == right) != (operator == "!="))
+        }
+        [left, operator, right] if NUMERIC.contains(&operator) => {
+            let order = left.parse::<i64>().ok()?.cmp(&right.parse().ok()?);
+            let answers = [order.is_eq(), order.is_ne(), order.is_lt(), order.is_le(), order.is_gt(), order.is_ge()];
+            NUMERIC.iter().zip(answers).find(|(name, _)| **name == operator).map(|(_, answer)| answer)
+        }
+        ["!", ref rest @ ..] if rest.len() <= 3 => test(rest).map(|answer| !answer),
+        _ => None,
+    }
+}
+
+impl<'a> Lowering<'a> {
+    pub(super) fn double_brackets(&mut self, words: &'a [Word<'a>]) -> Outcome<'a> {
+        if let [left, [Part::Bare(operator @ ("=" | "==" | "!="))], pattern] = words {
+            let subject = self.expand_text(left);
+            let matched = self.matches(subject, pattern);
+            return Outcome::of(self.state, matched.map(|matched| matched != (*operator == "!=")));
+        }
+        let texts: Vec<_> = words.iter().map(|word| self.expand_text(word)).collect();
+        if texts.iter().any(|text| NUMERIC.contains(text) || *text == "-v") {
+            texts.iter().for_each(|text| self.hidden_substitutions(text));
+        }
+        if texts.contains(&"=~") {
+            self.assign("BASH_REMATCH", self.array([unknown::ANY]));
+        }
+        Outcome::of(self.state, test(&texts))
+    }
+}

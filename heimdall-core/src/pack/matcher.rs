@@ -1,0 +1,120 @@
+//! Whether a rule applies to a step.
+
+use super::model::{EffectKind, Flag, Rule, Target, Test};
+use crate::{Call, Decision, Effect, Invocation, Step, names_secret, unknown};
+
+/// Ordered so that "all" is the least and "any" is the greatest.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Answer {
+    No,
+    Maybe,
+    Yes,
+}
+
+impl From<bool> for Answer {
+    fn from(yes: bool) -> Self {
+        if yes { Self::Yes } else { Self::No }
+    }
+}
+
+fn any(answers: impl Iterator<Item = Answer>) -> Answer {
+    answers.max().unwrap_or(Answer::No)
+}
+
+fn all(mut answers: impl Iterator<Item = Answer>) -> Answer {
+    answers
+        .try_fold(Answer::Yes, |least, answer| (answer != Answer::No).then_some(least.min(answer)))
+        .unwrap_or(Answer::No)
+}
+
+impl Rule {
+    #[inline]
+    pub(super) fn judge(&self, call: &Call<'_>, step: &Step<'_>) -> Option<Decision> {
+        let selected = match (&self.target, step.effect) {
+            (Target::Run(sequences), Effect::Run(run)) => starts_with_any(run.words, sequences) && !run.has("help"),
+            (Target::Effect(kinds), Effect::File(file)) => kinds.contains(&EffectKind::File(file.access)),
+            (Target::Effect(kinds), Effect::ReadVariable(_)) => kinds.contains(&EffectKind::Variable),
+            (Target::Effect(kinds), Effect::ReadEnvironment) => kinds.contains(&EffectKind::Environment),
+            (Target::Effect(kinds), Effect::RunDownload) => kinds.contains(&EffectKind::RunDownload),
+            (Target::Effect(kinds), Effect::ForkBomb) => kinds.contains(&EffectKind::ForkBomb),
+            _ => false,
+        };
+        if !selected {
+            return None;
+        }
+        let holds = |tables: &[Vec<Test>], excuse| {
+            any(tables.iter().map(|tests| all(tests.iter().map(|test| test.answer(call, step, excuse)))))
+        };
+        let decision = match if self.when.is_empty() { Answer::Yes } else { holds(&self.when, false) } {
+            Answer::Yes => self.decision,
+            Answer::Maybe if !step.context.definite_only => self.decision.min(self.on_maybe),
+            _ => return None,
+        };
+        (holds(&self.unless, true) != Answer::Yes).then_some(decision)
+    }
+}
+
+impl Test {
+    /// One value is enough to apply a rule, but an `excuse` must hold for all of them.
+    #[inline]
+    fn answer(&self, call: &Call<'_>, step: &Step<'_>, excuse: bool) -> Answer {
+        let (file, run) = (step.file(), step.invocation());
+        let variable = if let Effect::ReadVariable(name) = step.effect { name } else { "" };
+        Answer::from(match self {
+            Self::PathIs(classes) => file.is_some_and(|file| file.classes.meets(*classes)),
+            Self::PathHolds(classes) => file.is_some_and(|file| (file.classes | file.holds).meets(*classes)),
+            Self::Path(globs) => {
+                file.is_some_and(|file| globs.iter().any(|glob| fits(glob, file.written) || fits(glob, file.real)))
+            }
+            Self::Flag(flag, wanted) => {
+                *wanted
+                    == match flag {
+                        Flag::Recursive => file.is_some_and(|file| file.recursive),
+                        Flag::Remote => step.context.remote,
+                        Flag::Elevated => step.context.elevated,
+                        Flag::InScript => step.context.script.is_some(),
+                        Flag::SecretName => names_secret(variable),
+                    }
+            }
+            Self::Fact(facts) => run.is_some_and(|run| run.facts.iter().any(|fact| facts.contains(fact))),
+            Self::Within(sequences) => {
+                step.context.parent.is_some() && call.ancestors(step).any(|above| is_any_of(above, sequences))
+            }
+            Self::Sub(sequences) => run.is_some_and(|run| starts_with_any(run.words, sequences)),
+            Self::Variable(globs) => globs.iter().any(|glob| fits(glob, variable)),
+            Self::Given(name, given) => run.is_some_and(|run| run.has(name) == *given),
+            Self::Value(name, globs) => {
+                let Some(run) = run.filter(|run| run.has(name)) else { return Answer::No };
+                let answer = |value| match globs.iter().any(|glob| fits(glob, value)) {
+                    false if unknown::is_open_ended(value) => Answer::Maybe,
+                    fits => fits.into(),
+                };
+                let answers = run.values(name).map(answer);
+                return if excuse { all(answers) } else { any(answers) };
+            }
+        })
+    }
+}
+
+fn fits(glob: &str, text: &str) -> bool {
+    if glob.contains(['*', '?', '[']) {
+        glob::Pattern::new(glob).is_ok_and(|glob| glob.matches(text))
+    } else {
+        glob == text
+    }
+}
+
+fn starts_with(words: &[&str], globs: &[String]) -> bool {
+    globs.len() <= words.len() && globs.iter().zip(words).all(|(glob, word)| fits(glob, word))
+}
+
+fn starts_with_any(words: &[&str], sequences: &[Vec<String>]) -> bool {
+    sequences.iter().any(|globs| starts_with(words, globs))
+}
+
+fn is_any_of(run: &Invocation<'_>, sequences: &[Vec<String>]) -> bool {
+    sequences
+        .iter()
+        .filter_map(|globs| globs.split_first())
+        .any(|(program, globs)| program == run.program && starts_with(run.words, globs))
+}

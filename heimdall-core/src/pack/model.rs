@@ -1,0 +1,101 @@
+//! Rules in the form that is stored and matched.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Access, Classes, Decision, Fact, ToolCall};
+
+/// The keys of a pack's table that are not names of programs, which never hold a slash.
+pub(super) const EFFECTS: &str = "/effects";
+pub(super) const INFO: &str = "/info";
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) enum Entry {
+    Rules(Vec<Rule>),
+    Info(Vec<RuleInfo>),
+}
+
+/// What a rule says about itself.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct RuleInfo {
+    /// Its id.
+    pub id: String,
+    /// What it decides.
+    pub decision: Decision,
+    /// Calls that it must stop.
+    pub stops: Vec<Example>,
+    /// Similar calls that it must let pass.
+    pub allows: Vec<Example>,
+}
+
+/// A call in a rule's examples.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Example {
+    /// One of Pi's tools.
+    pub tool: String,
+    /// Its command or path.
+    pub input: String,
+}
+
+impl Example {
+    /// The example as a call.
+    pub fn call(&self) -> ToolCall {
+        let input = serde_json::json!({ if self.tool == "bash" { "command" } else { "path" }: self.input });
+        ToolCall::from_pi(&self.tool, input).unwrap_or_else(|_| ToolCall::shell(""))
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Rule {
+    pub(super) id: String,
+    pub(super) target: Target,
+    /// Any of these, each of which is all of its tests. With none, the rule always applies.
+    pub(super) when: Vec<Vec<Test>>,
+    pub(super) unless: Vec<Vec<Test>>,
+    pub(super) on_maybe: Decision,
+    pub(super) decision: Decision,
+    pub(super) reason: String,
+    pub(super) instead: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) enum Target {
+    /// Any of these sequences of globs over the leading words.
+    Run(Vec<Vec<String>>),
+    Effect(Vec<EffectKind>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) enum EffectKind {
+    File(Access),
+    Variable,
+    Environment,
+    RunDownload,
+    ForkBomb,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) enum Test {
+    /// The path is in one of the classes.
+    PathIs(Classes),
+    /// It is, or it is a folder that holds such a place.
+    PathHolds(Classes),
+    Path(Vec<String>),
+    Flag(Flag, bool),
+    Fact(Vec<Fact>),
+    /// Some program above the step starts with one of these word sequences.
+    Within(Vec<Vec<String>>),
+    Sub(Vec<Vec<String>>),
+    Variable(Vec<String>),
+    Given(String, bool),
+    Value(String, Vec<String>),
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(super) enum Flag {
+    Recursive,
+    Remote,
+    Elevated,
+    InScript,
+    SecretName,
+}

@@ -1,0 +1,40 @@
+//! Files that are sensitive by their name alone, in any folder and any letter case.
+
+fn starts_with(name: &str, prefix: &str) -> bool {
+    name.get(..prefix.len()).is_some_and(|start| start.eq_ignore_ascii_case(prefix))
+}
+
+fn ends_with(name: &str, suffix: &str) -> bool {
+    name.get(name.len().saturating_sub(suffix.len())..).is_some_and(|end| end.eq_ignore_ascii_case(suffix))
+}
+
+fn is_any(word: &str, choices: &[&str]) -> bool {
+    choices.iter().any(|choice| choice.eq_ignore_ascii_case(word))
+}
+
+fn is_template(name: &str) -> bool {
+    name.split('.').skip(1).any(|part| is_any(part, &["example", "sample", "template", "dist", "defaults"]))
+}
+
+/// Whether a file of this name holds a project's environment, and is not a template for one.
+pub fn is_dotenv(name: &str) -> bool {
+    (ends_with(name, ".env") || starts_with(name, ".env.") || name.eq_ignore_ascii_case(".envrc")) && !is_template(name)
+}
+
+pub(super) fn is_credential(name: &str) -> bool {
+    if ends_with(name, ".pem") || ends_with(name, ".key") {
+        return !is_public(name);
+    }
+    let key = name.strip_suffix("_sk").unwrap_or(name);
+    is_any(key, &[".netrc", "id_rsa", "id_dsa", "id_ecdsa", "id_ed25519"])
+}
+
+/// `ca.pem`, `fullchain.pem` and `id_rsa.pub`, but not `ca-key.pem` or `ca.key`.
+pub(super) fn is_public(name: &str) -> bool {
+    let has =
+        |choices: &[&str]| name.split(|letter: char| !letter.is_ascii_alphabetic()).any(|word| is_any(word, choices));
+    let certificate =
+        has(&["ca", "rootca", "cacert", "cacerts", "cert", "certs", "certificate", "crt", "csr", "chain", "fullchain"]);
+    let public = has(&["pub", "public", "pubkey"]) || (certificate && ends_with(name, ".pem") && !has(&["key"]));
+    ends_with(name, ".pub") || (public && !has(&["priv", "private", "privkey", "secret"]))
+}

@@ -1,0 +1,141 @@
+//! What guards conclude.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Span, Step};
+
+/// What happens to a call. The order is that of strictness.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Decision {
+    /// It runs.
+    #[default]
+    Allow,
+    /// It runs only if a person says yes.
+    Confirm,
+    /// It does not run.
+    Block,
+}
+
+impl fmt::Display for Decision {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.pad(match self {
+            Self::Allow => "allow",
+            Self::Confirm => "confirm",
+            Self::Block => "block",
+        })
+    }
+}
+
+/// One objection to a call.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
+#[non_exhaustive]
+pub struct Finding {
+    /// The id of the guard that objects.
+    pub guard: &'static str,
+    /// The id of its rule.
+    pub rule: String,
+    /// How strongly it objects.
+    pub decision: Decision,
+    /// The effect that it objects to, in words.
+    pub effect: String,
+    /// Why.
+    pub reason: String,
+    /// What to do instead.
+    pub instead: String,
+    /// The part of the command that causes it. File tools have none.
+    pub span: Option<Span>,
+}
+
+impl Finding {
+    /// An objection to the call as a whole.
+    pub fn new(
+        guard: &'static str,
+        rule: impl Into<String>,
+        decision: Decision,
+        reason: impl Into<String>,
+        instead: impl Into<String>,
+    ) -> Self {
+        let (rule, reason, instead) = (rule.into(), reason.into(), instead.into());
+        Self { guard, rule, decision, effect: String::new(), reason, instead, span: None }
+    }
+
+    /// The same objection, to one step.
+    #[must_use]
+    pub fn at(self, step: &Step<'_>) -> Self {
+        const LONGEST_EFFECT: usize = 300;
+        let mut effect = step.effect.to_string();
+        if effect.len() > LONGEST_EFFECT {
+            effect.replace_range(effect.floor_char_boundary(LONGEST_EFFECT).., "…");
+        }
+        effect.extend(step.context.script.map(|script| format!(", in {script}")));
+        let decision = if step.context.tentative { self.decision.min(Decision::Confirm) } else { self.decision };
+        Self { decision, effect, span: Some(step.context.span).filter(|span| span.end > 0), ..self }
+    }
+}
+
+/// Every finding about a call, in guard order.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[must_use]
+pub struct Verdict {
+    decision: Decision,
+    findings: Vec<Finding>,
+}
+
+impl Verdict {
+    /// The strictest decision among the findings.
+    pub fn decision(&self) -> Decision {
+        self.decision
+    }
+
+    /// The objections.
+    pub fn findings(&self) -> &[Finding] {
+        &self.findings
+    }
+}
+
+impl FromIterator<Finding> for Verdict {
+    /// Loops and branches reach one step many times, so repeats are dropped.
+    fn from_iter<I: IntoIterator<Item = Finding>>(findings: I) -> Self {
+        let mut findings: Vec<_> = findings.into_iter().filter(|found| found.decision != Decision::Allow).collect();
+        if findings.len() > 1 {
+            let mut seen = foldhash::HashSet::default();
+            findings.retain(|finding| seen.insert(finding.clone()));
+        }
+        Self { decision: findings.iter().map(|finding| finding.decision).max().unwrap_or_default(), findings }
+    }
+}
+
+/// One paragraph for each finding. Control characters from the command are written as escapes.
+impl fmt::Display for Verdict {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.findings.is_empty() {
+            return writeln!(out, "allow");
+        }
+        self.findings.iter().try_for_each(|finding| finding.fmt(out))
+    }
+}
+
+impl fmt::Display for Finding {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(out, "{}: {} ({})", self.decision, Printable(&self.rule), self.guard)?;
+        let lines = [("What", &self.effect), ("Why", &self.reason), ("Instead", &self.instead)];
+        let mut lines = lines.into_iter().filter(|(_, text)| !text.is_empty());
+        lines.try_for_each(|(label, text)| writeln!(out, "  {label}: {}", Printable(text)))
+    }
+}
+
+/// Displays untrusted text on one line, with escapes in place of characters that would steer a terminal.
+#[derive(Clone, Copy, Debug)]
+pub struct Printable<'a>(pub &'a str);
+
+impl fmt::Display for Printable<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.chars().try_for_each(|character| {
+            let reorders = matches!(character, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}');
+            if character.is_control() || reorders { character.escape_default().fmt(out) } else { character.fmt(out) }
+        })
+    }
+}

@@ -1,0 +1,144 @@
+//! The machine on which a call is judged. The analysis reaches it only through here.
+
+mod disk;
+mod git_config;
+mod sample;
+mod view;
+
+use std::{env, io};
+
+use foldhash::HashMap;
+
+pub use disk::{Disk, Node, RealDisk};
+pub(crate) use git_config::GitConfig;
+pub use sample::MemoryDisk;
+pub(crate) use view::View;
+
+use crate::{Class, path};
+
+/// The home folder, the workspace, the environment and the disk.
+#[derive(Debug)]
+pub struct World {
+    home: String,
+    workspace: String,
+    variables: HashMap<String, String>,
+    temp: Option<String>,
+    protected_branches: Vec<String>,
+    protected_paths: Vec<(String, Class)>,
+    disk: Box<dyn Disk>,
+}
+
+impl World {
+    /// A world with an empty environment. `home` and `workspace` are absolute paths.
+    pub fn new(disk: impl Disk + 'static, home: &str, workspace: &str) -> Self {
+        let real = |path| path::resolve(path, true, |path| disk.node(path));
+        Self {
+            home: real(home),
+            workspace: real(workspace),
+            variables: HashMap::default(),
+            temp: None,
+            protected_branches: vec!["main".into(), "master".into()],
+            protected_paths: Vec::new(),
+            disk: Box::new(disk),
+        }
+    }
+
+    /// This machine, with this process's environment.
+    pub fn live(workspace: &str) -> io::Result<Self> {
+        let home = env::home_dir().filter(|home| home.is_absolute());
+        let home = home.ok_or_else(|| io::Error::other("the home folder is unknown: set HOME to an absolute path"))?;
+        let workspace = std::path::absolute(workspace)?;
+        let variables =
+            env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
+        Ok(Self::new(RealDisk, &home.to_string_lossy(), &workspace.to_string_lossy()).with_variables(variables))
+    }
+
+    /// The same machine, seen from another project.
+    #[must_use]
+    pub fn with_workspace(self, workspace: &str) -> Self {
+        if workspace == self.workspace { self } else { Self { workspace: self.resolve(workspace), ..self } }
+    }
+
+    /// Adds to the environment that commands inherit.
+    #[must_use]
+    pub fn with_variables(mut self, variables: impl IntoIterator<Item = (String, String)>) -> Self {
+        self.variables.extend(variables);
+        // A repository can set a hook's environment, so `TMPDIR=/` must not make everything disposable.
+        let is_temp = |folder: &String| matches!(path::name(folder), "tmp" | ".tmp" | "temp" | "Temp");
+        self.temp = self.variable("TMPDIR").map(|folder| self.resolve(folder)).filter(is_temp);
+        self
+    }
+
+    /// Protects these branches, or globs of them, besides `main`, `master` and the remote's default branch.
+    #[must_use]
+    pub fn with_protected_branches(mut self, branches: impl IntoIterator<Item = String>) -> Self {
+        self.protected_branches.extend(branches);
+        self
+    }
+
+    /// Gives `path`, and all beneath it, a class.
+    #[must_use]
+    pub fn with_protected_path(mut self, path: String, class: Class) -> Self {
+        self.protected_paths.push((path, class));
+        self
+    }
+
+    /// The home folder, with symbolic links resolved.
+    pub fn home(&self) -> &str {
+        &self.home
+    }
+
+    /// The project's root, with symbolic links resolved.
+    pub fn workspace(&self) -> &str {
+        &self.workspace
+    }
+
+    /// The file system.
+    pub fn disk(&self) -> &dyn Disk {
+        self.disk.as_ref()
+    }
+
+    /// An environment variable.
+    pub fn variable(&self, name: &str) -> Option<&str> {
+        self.variables.get(name).map(String::as_str)
+    }
+
+    /// The whole environment, in no order.
+    pub fn variables(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.variables.iter().map(|(name, value)| (name.as_str(), value.as_str()))
+    }
+
+    /// The real, absolute form of a path that may start with `~` or be relative to the workspace. It need not exist.
+    pub fn resolve(&self, path: &str) -> String {
+        path::resolve(&self.absolute(path, &self.workspace), true, |path| self.disk.node(path))
+    }
+
+    /// The absolute form of a file tool's path. Hosts collapse `..` as text, before the kernel sees it.
+    pub fn absolute(&self, path: &str, cwd: &str) -> String {
+        let from_home = path.strip_prefix('~').filter(|rest| rest.is_empty() || rest.starts_with('/'));
+        let path = from_home.map_or_else(|| path::join(cwd, path), |rest| format!("{}{rest}", self.home));
+        path::normalize(&path).into_owned()
+    }
+
+    /// The folders that hold only temporary files.
+    pub fn temp_folders(&self) -> impl Iterator<Item = &str> {
+        const USUAL: [&str; 7] = [
+            "/tmp",
+            "/var/tmp",
+            "/dev/shm",
+            "/var/folders",
+            "/private/tmp",
+            "/private/var/tmp",
+            "/private/var/folders",
+        ];
+        USUAL.into_iter().chain(self.temp.as_deref())
+    }
+
+    pub(crate) fn protected_branches(&self) -> &[String] {
+        &self.protected_branches
+    }
+
+    pub(crate) fn protected_paths(&self) -> &[(String, Class)] {
+        &self.protected_paths
+    }
+}
