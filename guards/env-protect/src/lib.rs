@@ -1,0 +1,30 @@
+//! Keeps the content of dotenv files from the model, whichever tool or program would read them.
+//!
+//! ```
+//! use heimdall_guard_core::{Decision, Guard, ToolCall, World};
+//! use heimdall_guard_env_protect::EnvProtect;
+//!
+//! let decide = |command| EnvProtect.judge(&ToolCall::shell(command), &World::sample()).decision();
+//! assert_eq!(decide("f=.env; sort < $f"), Decision::Block);
+//! assert_eq!(decide("cat .env.example"), Decision::Allow);
+//! ```
+
+use heimdall_guard_core::pack::Pack;
+use heimdall_guard_core::{Call, Finding, Guard, include_pack};
+
+/// The guard's rules.
+pub static PACK: Pack = include_pack!("env-protect");
+
+/// The guard. It has no settings.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct EnvProtect;
+
+impl Guard for EnvProtect {
+    fn id(&self) -> &'static str {
+        "env-protect"
+    }
+
+    fn check(&self, call: &Call<'_>) -> Vec<Finding> {
+        PACK.check(self.id(), call)
+    }
+}

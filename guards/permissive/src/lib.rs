@@ -1,0 +1,60 @@
+//! Stops what destroys work, history or the machine, and stays silent on everything else.
+//!
+//! ```
+//! use heimdall_guard_core::{Decision, Guard, ToolCall, World};
+//! use heimdall_guard_permissive::{Permissive, Preset};
+//!
+//! let guard = Permissive::new(Preset::Standard);
+//! let decide = |command| guard.judge(&ToolCall::shell(command), &World::sample()).decision();
+//! assert_eq!(decide("cd ~ && rm -rf *"), Decision::Block);
+//! assert_eq!(decide("git reset HEAD~1 --hard"), Decision::Confirm);
+//! assert_eq!(decide("cd build && rm -rf *"), Decision::Allow);
+//! ```
+
+use heimdall_guard_core::pack::Pack;
+use heimdall_guard_core::{Call, Finding, Guard, include_pack};
+use serde::{Deserialize, Serialize};
+
+static PACKS: [Pack; 2] = [include_pack!("permissive"), include_pack!("standard")];
+
+/// How much is stopped. Each preset has all the rules of those before it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Preset {
+    /// Forced pushes, hard resets, wiping a home or a disk, and the use of credentials.
+    Permissive,
+    /// Also asks before more that cannot be undone.
+    #[default]
+    Standard,
+}
+
+impl Preset {
+    /// Its rules.
+    pub fn packs(self) -> impl Iterator<Item = &'static Pack> {
+        PACKS.iter().take(self as usize + 1)
+    }
+}
+
+/// The guard.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Permissive {
+    preset: Preset,
+}
+
+impl Permissive {
+    /// The guard with the rules of `preset`.
+    pub fn new(preset: Preset) -> Self {
+        Self { preset }
+    }
+}
+
+impl Guard for Permissive {
+    fn id(&self) -> &'static str {
+        "permissive"
+    }
+
+    fn check(&self, call: &Call<'_>) -> Vec<Finding> {
+        self.preset.packs().flat_map(|pack| pack.check(self.id(), call)).collect()
+    }
+}
