@@ -1,0 +1,13 @@
+use std::io::{self, Write};
+
+use heimdall_guard_cli::Heimdall;
+use heimdall_guard_core::ToolCall;
+
+use super::{Outcome, exit_code};
+
+pub(super) fn run(call: &ToolCall, json: bool) -> Outcome {
+    let verdict = Heimdall::open(".")?.judge(call);
+    let text = if json { serde_json::to_string(&verdict)? + "\n" } else { verdict.to_string() };
+    io::stdout().write_all(text.as_bytes())?;
+    Ok(exit_code(verdict.decision()))
+}

@@ -1,0 +1,26 @@
+use std::io::{self, Read, Write};
+use std::process::ExitCode;
+
+use heimdall_guard_cli::Heimdall;
+use heimdall_guard_core::limits::{self, Limit};
+
+use super::Outcome;
+use crate::hosts::Host;
+
+pub(super) fn run(host: Host) -> Outcome {
+    let refused = |error: &dyn std::fmt::Display| {
+        format!("the call is blocked, because the hook's input cannot be read: {error}")
+    };
+    let mut bytes = Vec::with_capacity(4 << 10);
+    io::stdin().lock().take(limits::CALL_BYTES as u64 + 1).read_to_end(&mut bytes).map_err(|error| refused(&error))?;
+    if bytes.len() > limits::CALL_BYTES {
+        return Err(refused(&Limit::CallSize).into());
+    }
+    if let Some(event) = host.read(&bytes).map_err(|error| refused(&error))? {
+        let verdict = Heimdall::open(&event.project)?.judge(&event.call);
+        if let Some(reply) = host.reply(&verdict) {
+            io::stdout().write_all(format!("{reply}\n").as_bytes())?;
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}

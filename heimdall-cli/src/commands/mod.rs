@@ -1,0 +1,123 @@
+//! The command line: input, output and exit codes.
+
+mod check;
+mod explain;
+mod hook;
+mod lines;
+
+use std::error::Error;
+use std::io::{self, Write};
+use std::process::ExitCode;
+use std::{env, panic};
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use heimdall_guard_core::{Decision, Printable, ToolCall};
+
+use crate::hosts::Host;
+
+type Outcome = Result<ExitCode, Box<dyn Error>>;
+
+/// Every host stops the call on this code, so errors share it with `block`.
+const BLOCKED: u8 = 2;
+
+/// Works out what a coding agent's tool call will do, and stops the harmful ones.
+#[derive(Parser)]
+#[command(name = "heimdall", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Judge a call without running it. Exits 0 to allow, 1 to confirm, 2 to block
+    #[command(
+        after_help = "Examples:\n  heimdall check 'git push -f origin main'\n  heimdall check --tool read --path .env"
+    )]
+    Check {
+        #[command(flatten)]
+        call: CallArguments,
+        /// Print the verdict as JSON
+        #[arg(long)]
+        json: bool,
+        /// Judge one {"tool", "input", "cwd"} for each line of standard input
+        #[arg(long, group = "call", conflicts_with = "tool")]
+        jsonl: bool,
+    },
+    /// Show a call's effects and findings under its text
+    Explain {
+        #[command(flatten)]
+        call: CallArguments,
+    },
+    /// Answer one hook event from standard input
+    Hook {
+        /// The agent that sends the event
+        host: Host,
+    },
+}
+
+#[derive(Args)]
+#[group(skip)]
+#[command(group(clap::ArgGroup::new("call").required(true)))]
+struct CallArguments {
+    /// A bash command, as one argument
+    #[arg(group = "call", conflicts_with = "tool")]
+    command: Option<String>,
+    /// A file tool
+    #[arg(long, requires = "path", value_parser = ["read", "write", "edit", "grep", "find", "ls"])]
+    tool: Option<String>,
+    /// The path that the file tool is given
+    #[arg(long, group = "call", requires = "tool")]
+    path: Option<String>,
+}
+
+impl CallArguments {
+    fn into_call(self) -> Result<ToolCall, Box<dyn Error>> {
+        let input = serde_json::json!({ "command": self.command, "path": self.path });
+        Ok(ToolCall::from_pi(self.tool.as_deref().unwrap_or("bash"), input)?.in_folder(working_folder()?))
+    }
+}
+
+pub(crate) fn main() -> ExitCode {
+    let outcome = panic::catch_unwind(|| run(parse())).unwrap_or_else(|_| Err("internal error".into()));
+    outcome.unwrap_or_else(|error| {
+        for line in format!("heimdall: {error}").lines() {
+            _ = writeln!(io::stderr(), "{}", Printable(line));
+        }
+        ExitCode::from(BLOCKED)
+    })
+}
+
+fn parse() -> Command {
+    // A hook runs before every tool call, and building the parser would be a tenth of its time.
+    let words: Vec<_> = env::args_os().skip(1).take(3).collect();
+    if let [hook, host] = words.as_slice()
+        && let Some(host) = host.to_str().filter(|_| hook == "hook").and_then(|host| Host::from_str(host, false).ok())
+    {
+        return Command::Hook { host };
+    }
+    Cli::parse().command
+}
+
+fn run(command: Command) -> Outcome {
+    match command {
+        Command::Check { jsonl: true, .. } => lines::run(),
+        Command::Check { call, json, .. } => check::run(&call.into_call()?, json),
+        Command::Explain { call } => explain::run(&call.into_call()?),
+        Command::Hook { host } => hook::run(host),
+    }
+}
+
+fn working_folder() -> io::Result<String> {
+    let folder =
+        env::current_dir().map_err(|error| io::Error::other(format!("the working folder cannot be found: {error}")))?;
+    Ok(folder.to_string_lossy().into_owned())
+}
+
+fn exit_code(decision: Decision) -> ExitCode {
+    ExitCode::from(match decision {
+        Decision::Allow => 0,
+        Decision::Confirm => 1,
+        Decision::Block => BLOCKED,
+    })
+}
