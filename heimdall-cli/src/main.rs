@@ -1,10 +1,28 @@
 //! The `heimdall` command.
+//!
+//! A hook starts before every tool call, and start-up is most of its time. On Linux two steps are left out, each as costly
+//! as the verdict: loading the unwinder as a shared library, and the stack probing that Rust does before `main`.
+
+#![cfg_attr(all(target_os = "linux", target_env = "gnu", not(test)), no_main)]
 
 mod commands;
 mod hosts;
 
-use std::process::ExitCode;
+#[cfg(all(target_os = "linux", target_env = "gnu", not(test)))]
+#[expect(unsafe_code, reason = "an entry point for the C runtime has to be exported")]
+mod entry {
+    #[link(name = "gcc_eh", kind = "static", modifiers = "-bundle")]
+    unsafe extern "C" {}
 
-fn main() -> ExitCode {
-    commands::main()
+    #[unsafe(no_mangle)]
+    extern "C" fn main() -> std::ffi::c_int {
+        // SAFETY: ignoring a signal installs no handler. Rust's own start-up does the same, so a closed pipe is an error.
+        unsafe { libc::signal(libc::SIGPIPE, libc::SIG_IGN) };
+        std::process::exit(super::commands::main().into())
+    }
+}
+
+#[cfg(not(all(target_os = "linux", target_env = "gnu", not(test))))]
+fn main() -> std::process::ExitCode {
+    commands::main().into()
 }

@@ -10,8 +10,10 @@ use serde::de::DeserializeOwned;
 
 #[derive(Debug)]
 pub(crate) struct Table<T> {
+    /// The first bytes of each name as a number, which is quicker to search than text.
+    prefixes: Vec<u64>,
     /// Sorted by name. Several names may share an entry.
-    names: Vec<(&'static str, usize)>,
+    names: Vec<(&'static [u8], usize)>,
     entries: Vec<(&'static [u8], Decoded<T>)>,
 }
 
@@ -28,15 +30,23 @@ impl<T: Serialize + DeserializeOwned> Table<T> {
 
     /// `bytes` come from [`Self::encode`] in the same build, so decoding them cannot fail.
     pub(crate) fn open(bytes: &'static [u8]) -> Self {
-        let ((names, lengths), mut rest): ((_, Vec<usize>), _) = postcard::take_from_bytes(bytes).unwrap_or_default();
+        let ((names, lengths), mut rest): ((Vec<(&[u8], _)>, Vec<usize>), _) =
+            postcard::take_from_bytes(bytes).unwrap_or_default();
         let entry = |length| (rest.split_off(..length).unwrap_or_default(), OnceLock::new());
-        Self { names, entries: lengths.into_iter().map(entry).collect() }
+        let prefixes = names.iter().map(|(name, _)| prefix(name)).collect();
+        Self { prefixes, names, entries: lengths.into_iter().map(entry).collect() }
     }
 
     pub(crate) fn get(&self, name: &str) -> Option<&T> {
-        // Most names differ in their first bytes, where an inline comparison beats a call to `memcmp`.
-        let found = self.names.binary_search_by(|(known, _)| known.bytes().cmp(name.bytes())).ok()?;
-        let (bytes, decoded) = self.entries.get(self.names.get(found)?.1)?;
+        let wanted = prefix(name.as_bytes());
+        let start = self.prefixes.partition_point(|known| *known < wanted);
+        let mut alike = self.prefixes.iter().zip(&self.names).skip(start).take_while(|(known, _)| **known == wanted);
+        let (_, (_, index)) = alike.find(|(_, (known, _))| *known == name.as_bytes())?;
+        let (bytes, decoded) = self.entries.get(*index)?;
         decoded.get_or_init(|| postcard::from_bytes(bytes).ok()).as_deref()
     }
+}
+
+fn prefix(name: &[u8]) -> u64 {
+    name.iter().zip((0..8).rev()).fold(0, |prefix, (byte, place)| prefix | u64::from(*byte) << (8 * place))
 }

@@ -1,5 +1,4 @@
 use std::io::{self, Read, Write};
-use std::process::ExitCode;
 
 use heimdall_guard_cli::Heimdall;
 use heimdall_guard_core::limits::{self, Limit};
@@ -22,5 +21,5 @@ pub(super) fn run(host: Host) -> Outcome {
             io::stdout().write_all(format!("{reply}\n").as_bytes())?;
         }
     }
-    Ok(ExitCode::SUCCESS)
+    Ok(0)
 }

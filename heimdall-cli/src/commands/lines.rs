@@ -3,7 +3,6 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 use std::io::{self, BufWriter, Read, Write};
-use std::process::ExitCode;
 use std::rc::Rc;
 
 use heimdall_guard_cli::Heimdall;
@@ -13,7 +12,7 @@ use serde::Deserialize;
 
 use super::{Outcome, working_folder};
 
-const READ_BYTES: usize = 1 << 20;
+const READ_BYTES: usize = 512 << 10;
 
 #[derive(Deserialize)]
 struct Line<'a> {
@@ -42,7 +41,7 @@ pub(super) fn run() -> Outcome {
             unfinished.clear();
         }
         if length == 0 {
-            return Ok(ExitCode::SUCCESS);
+            return Ok(0);
         }
         // Of a line that is too long, enough is kept to know that it is.
         if unfinished.len() <= limits::CALL_BYTES {

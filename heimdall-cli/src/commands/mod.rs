@@ -7,7 +7,6 @@ mod lines;
 
 use std::error::Error;
 use std::io::{self, Write};
-use std::process::ExitCode;
 use std::{env, panic};
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
@@ -15,7 +14,7 @@ use heimdall_guard_core::{Decision, Printable, ToolCall};
 
 use crate::hosts::Host;
 
-type Outcome = Result<ExitCode, Box<dyn Error>>;
+type Outcome = Result<u8, Box<dyn Error>>;
 
 /// Every host stops the call on this code, so errors share it with `block`.
 const BLOCKED: u8 = 2;
@@ -78,13 +77,13 @@ impl CallArguments {
     }
 }
 
-pub(crate) fn main() -> ExitCode {
+pub(crate) fn main() -> u8 {
     let outcome = panic::catch_unwind(|| run(parse())).unwrap_or_else(|_| Err("internal error".into()));
     outcome.unwrap_or_else(|error| {
         for line in format!("heimdall: {error}").lines() {
             _ = writeln!(io::stderr(), "{}", Printable(line));
         }
-        ExitCode::from(BLOCKED)
+        BLOCKED
     })
 }
 
@@ -114,10 +113,10 @@ fn working_folder() -> io::Result<String> {
     Ok(folder.to_string_lossy().into_owned())
 }
 
-fn exit_code(decision: Decision) -> ExitCode {
-    ExitCode::from(match decision {
+fn exit_code(decision: Decision) -> u8 {
+    match decision {
         Decision::Allow => 0,
         Decision::Confirm => 1,
         Decision::Block => BLOCKED,
-    })
+    }
 }

@@ -38,7 +38,7 @@ impl Grammar {
 
     /// Whether this grammar or one of its subcommands has an option or operand of that name.
     pub(crate) fn declares(&self, name: &str) -> bool {
-        self.flags.iter().any(|flag| flag.name == name)
+        self.flags.iter().chain(&self.undashed).any(|flag| flag.name == name)
             || self.forms.iter().flat_map(|form| &form.slots).any(|slot| slot.name == name)
             || self.subs.iter().any(|sub| sub.declares(name))
     }

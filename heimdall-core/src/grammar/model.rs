@@ -12,6 +12,8 @@ pub(crate) struct Grammar {
     pub(crate) aliases: Vec<String>,
     pub(crate) syntax: Syntax,
     pub(crate) flags: Vec<Flag>,
+    /// Options that look like operands: `if=` and a lone `-`.
+    pub(crate) undashed: Vec<Flag>,
     pub(crate) forms: Vec<Form>,
     pub(crate) subs: Vec<Grammar>,
     pub(crate) options_end: OptionsEnd,

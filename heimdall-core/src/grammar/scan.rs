@@ -160,7 +160,7 @@ impl<'a> Scanner<'a> {
                 b"-" if word == "-" => Some((flag, None)),
                 _ => None,
             };
-            return self.grammar.flags.iter().find_map(keyed).map(|(flag, value)| self.take(flag, value)).is_some();
+            return self.grammar.undashed.iter().find_map(keyed).map(|(flag, value)| self.take(flag, value)).is_some();
         }
         let (spelling, value) = word.split_once('=').map_or((word, None), |(spelling, value)| (spelling, Some(value)));
         let long = word.starts_with("--") || syntax == Syntax::Go;

@@ -31,11 +31,14 @@ impl GrammarSource {
         let named = |(name, Spellings(flags)): (String, _)| {
             Vec::into_iter(flags).map(move |flag| Flag { name: name.clone(), ..flag })
         };
+        let flags = self.options.into_iter().flat_map(named);
+        let (flags, undashed) = flags.partition(|flag| flag.spelling.starts_with('-') && flag.spelling != "-");
         let mut grammar = Grammar {
             name,
             aliases: self.aliases,
             syntax: self.syntax.unwrap_or(parent.syntax),
-            flags: self.options.into_iter().flat_map(named).collect(),
+            flags,
+            undashed,
             forms: self.operands.map(|Forms(forms)| forms).unwrap_or_default(),
             subs: Vec::new(),
             options_end: self.options_end,

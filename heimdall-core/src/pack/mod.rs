@@ -73,12 +73,12 @@ impl Pack {
 
     /// The objections of this pack's rules, in the name of `guard`.
     pub fn check(&self, guard: &'static str, call: &Call<'_>) -> Vec<Finding> {
-        let (mut findings, effect_rules) = (Vec::new(), self.rules_for(EFFECTS));
+        let (mut findings, mut effect_rules) = (Vec::new(), None);
         for step in call.steps {
             let rules = match step.effect {
                 Effect::Run(run) => self.rules_for(run.program),
                 Effect::Opaque(_) => continue,
-                _ => effect_rules,
+                _ => *effect_rules.get_or_insert_with(|| self.rules_for(EFFECTS)),
             };
             for rule in rules {
                 if let Some(decision) = rule.judge(call, step) {

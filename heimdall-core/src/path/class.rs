@@ -102,47 +102,104 @@ enum Base {
     Home,
 }
 
-/// Each place starts with a hidden component. They are separated by spaces, which keeps start-up free of relocations.
-const PLACES: [(Class, Base, &str); 8] = [
-    (Class::Credential, Base::Anywhere, ".ssh .aws .gnupg .config/gh"),
-    (Class::Credential, Base::Home, ".netrc"),
+/// Each place starts with a hidden component.
+static PLACES: [(Class, Base, &[&str]); 8] = [
+    (Class::Credential, Base::Anywhere, &[".ssh", ".aws", ".gnupg", ".config/gh"]),
+    (Class::Credential, Base::Home, &[".netrc"]),
     (
         Class::TokenStore,
         Base::Home,
-        ".git-credentials .npmrc .pypirc .pgpass .my.cnf .vault-token .cargo/credentials .cargo/credentials.toml \
-         .docker/config.json .kube/config .azure .config/gcloud .config/sops/age .password-store .gem/credentials \
-         .terraform.d/credentials.tfrc.json .pi/agent/auth.json .claude/.credentials.json .codex/auth.json \
-         .gemini/oauth_creds.json",
+        &[
+            ".git-credentials",
+            ".npmrc",
+            ".pypirc",
+            ".pgpass",
+            ".my.cnf",
+            ".vault-token",
+            ".cargo/credentials",
+            ".cargo/credentials.toml",
+            ".docker/config.json",
+            ".kube/config",
+            ".azure",
+            ".config/gcloud",
+            ".config/sops/age",
+            ".password-store",
+            ".gem/credentials",
+            ".terraform.d/credentials.tfrc.json",
+            ".pi/agent/auth.json",
+            ".claude/.credentials.json",
+            ".codex/auth.json",
+            ".gemini/oauth_creds.json",
+        ],
     ),
-    (Class::HeimdallConfig, Base::Project, ".pi/heimdall.json .heimdall/config.json"),
+    (Class::HeimdallConfig, Base::Project, &[".pi/heimdall.json", ".heimdall/config.json"]),
     (
         Class::HeimdallConfig,
         Base::Home,
-        ".pi/agent/heimdall.json .config/heimdall/config.json .config/heimdall/trust.json",
+        &[".pi/agent/heimdall.json", ".config/heimdall/config.json", ".config/heimdall/trust.json"],
     ),
     (
         Class::GuardConfig,
         Base::Project,
-        ".pi/aegis.json .pi/pi-dir-permission.json .pi/agent/pi-dir-permission.json .env.json .heimdall/packs \
-         .config/heimdall/packs",
+        &[
+            ".pi/aegis.json",
+            ".pi/pi-dir-permission.json",
+            ".pi/agent/pi-dir-permission.json",
+            ".env.json",
+            ".heimdall/packs",
+            ".config/heimdall/packs",
+        ],
     ),
     (
         Class::Startup,
         Base::Project,
-        ".git/hooks .git/config .git/commondir .pi/settings.json .pi/extensions .pi/agent/settings.json \
-         .pi/agent/extensions .claude/settings.json .claude/settings.local.json .claude/hooks .codex/hooks.json \
-         .codex/config.toml .gemini/settings.json .gemini/extensions .cursor/hooks.json .github/hooks .copilot/hooks .mcp.json",
+        &[
+            ".git/hooks",
+            ".git/config",
+            ".git/commondir",
+            ".pi/settings.json",
+            ".pi/extensions",
+            ".pi/agent/settings.json",
+            ".pi/agent/extensions",
+            ".claude/settings.json",
+            ".claude/settings.local.json",
+            ".claude/hooks",
+            ".codex/hooks.json",
+            ".codex/config.toml",
+            ".gemini/settings.json",
+            ".gemini/extensions",
+            ".cursor/hooks.json",
+            ".github/hooks",
+            ".copilot/hooks",
+            ".mcp.json",
+        ],
     ),
     (
         Class::Startup,
         Base::Home,
-        ".bashrc .bash_profile .bash_login .bash_logout .bash_aliases .profile .zshrc .zshenv .zprofile .zlogin \
-         .config/fish .gitconfig .config/git/config .claude.json .config/autostart .config/systemd/user",
+        &[
+            ".bashrc",
+            ".bash_profile",
+            ".bash_login",
+            ".bash_logout",
+            ".bash_aliases",
+            ".profile",
+            ".zshrc",
+            ".zshenv",
+            ".zprofile",
+            ".zlogin",
+            ".config/fish",
+            ".gitconfig",
+            ".config/git/config",
+            ".claude.json",
+            ".config/autostart",
+            ".config/systemd/user",
+        ],
     ),
 ];
 
 fn places() -> impl Iterator<Item = (Class, Base, &'static str)> {
-    PLACES.into_iter().flat_map(|(class, base, places)| places.split(' ').map(move |place| (class, base, place)))
+    PLACES.iter().flat_map(|&(class, base, places)| places.iter().map(move |place| (class, base, *place)))
 }
 
 /// macOS ignores letter case, so protected places do too.
@@ -248,7 +305,7 @@ fn locate(path: &str, world: &World) -> Classes {
     }
     // `build/$NAME` stays in `build`, but `./$NAME` may be the whole workspace.
     let within = |class: Class, rest: &str| {
-        let first = rest.split('/').next().unwrap_or_default();
+        let first = if rest.is_ascii() { "" } else { rest.split('/').next().unwrap_or_default() };
         if unknown::is_open_ended(first) && unknown::without_gaps(first).is_empty() { Class::Unknown } else { class }
     };
     let system = system_tree(path);
@@ -275,7 +332,8 @@ fn locate(path: &str, world: &World) -> Classes {
 }
 
 fn system_tree(path: &str) -> Option<&str> {
-    let top = path.split('/').nth(1)?;
+    let top = path.get(1..)?;
+    let top = top.get(..top.bytes().position(|byte| byte == b'/').unwrap_or(top.len()))?;
     let is_system = matches!(
         top,
         "bin"

@@ -1,5 +1,6 @@
 use std::fmt::Debug;
 use std::fs;
+use std::io::Read;
 use std::sync::Arc;
 
 use crate::limits;
@@ -27,7 +28,7 @@ pub trait Disk: Debug + Send + Sync {
     /// The names in a folder, or `None` if there are more than `most`. What cannot be listed is empty.
     fn list(&self, folder: &str, most: usize) -> Option<Vec<String>>;
 
-    /// The text of a regular file that is no larger than a command may be.
+    /// The text of a regular file that is no larger than a command may be, and is not a compiled program.
     fn read(&self, file: &str) -> Option<String>;
 }
 
@@ -59,7 +60,15 @@ impl Disk for RealDisk {
         let size = fs::metadata(file).ok().filter(fs::Metadata::is_file)?.len();
         match usize::try_from(size).ok()? {
             0 => Some(String::new()),
-            1..=limits::COMMAND_BYTES => Some(String::from_utf8_lossy(&fs::read(file).ok()?).into_owned()),
+            1..=limits::COMMAND_BYTES => {
+                let (mut file, mut bytes) = (fs::File::open(file).ok()?, Vec::new());
+                file.by_ref().take(4).read_to_end(&mut bytes).ok()?;
+                if bytes == b"\x7fELF" || bytes == b"\xcf\xfa\xed\xfe" {
+                    return None;
+                }
+                file.read_to_end(&mut bytes).ok()?;
+                Some(String::from_utf8_lossy(&bytes).into_owned())
+            }
             _ => None,
         }
     }

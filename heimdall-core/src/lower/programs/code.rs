@@ -110,7 +110,7 @@ impl<'a> Lowering<'a> {
                 let installed = classes.has(Class::System)
                     || file.contains("/node_modules/")
                     || (has_grammar && classes.has(Class::Outside));
-                self.script_file(file).filter(|_| !installed)
+                if installed { None } else { self.script_file(file) }
             }
             None => Some(self.text_of(content)),
         };

@@ -46,7 +46,7 @@ impl<'a> Lowering<'a> {
                 }
                 Role::Permissions => _ = self.file(Access::Permissions, value, recursive),
                 Role::Move => _ = self.file(Access::Move, value, true),
-                Role::Link => _ = self.file(Access::Link, value, true),
+                Role::Link => _ = self.file(Access::Link, value, recursive),
                 Role::Mkdir => {
                     let real = self.real(value);
                     self.record(real, Value::Folder);

@@ -23,7 +23,8 @@ const SETUP_WORDS: [&str; 12] = [
     "print-dev-env",
 ];
 
-const LONGEST_SEQUENCE: i64 = 1024;
+/// Which of many numbers it is never decides the harm, so a longer sequence is one unknown number.
+const LONGEST_SEQUENCE: i64 = 32;
 
 impl<'a> Lowering<'a> {
     pub(super) fn output(&mut self, run: &Invocation<'a>, grammar: &Grammar) {
@@ -152,9 +153,11 @@ impl<'a> Lowering<'a> {
 
     /// The names of some of the files that a search reads.
     fn found_beneath(&mut self, run: &Invocation<'a>) -> Option<String> {
-        let roots = run.with_role(Role::Read).chain(run.with_role(Role::ReadTree));
-        Some(roots.flat_map(|root| [root, "/", unknown::NAME, "\n"]).collect())
-            .filter(|names: &String| !names.is_empty())
+        let mut names = String::new();
+        for root in run.with_role(Role::Read).chain(run.with_role(Role::ReadTree)) {
+            names.extend(if self.is_folder(root) { [root, "/", unknown::NAME, "\n"] } else { [root, "", "", "\n"] });
+        }
+        Some(names).filter(|names| !names.is_empty())
     }
 
     fn listing(&mut self, run: &Invocation<'a>) -> Option<String> {

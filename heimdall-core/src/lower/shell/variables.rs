@@ -13,7 +13,9 @@ impl<'a> Lowering<'a> {
     /// The variable that `name` stands for, through `declare -n`.
     fn referent(&mut self, mut name: &'a str) -> &'a str {
         for _ in 0..MOST_REFERENCES {
-            let Value::Link(target) = self.get(Key::Variable(name)) else { break };
+            // Choosing among old values that are about to be replaced would only multiply the work.
+            let may_refer = self.state.values(Key::Variable(name)).iter().any(|value| matches!(value, Value::Link(_)));
+            let Some(Value::Link(target)) = may_refer.then(|| self.get(Key::Variable(name))) else { break };
             name = target;
         }
         name

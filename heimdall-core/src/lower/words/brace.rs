@@ -7,6 +7,8 @@ use crate::{limits, unknown};
 
 /// An expansion with more words than this is one unknown value.
 const MOST_WORDS: usize = 4096;
+/// Enough for every letter.
+const LONGEST_SEQUENCE: u64 = 64;
 const MOST_PARTS: usize = 64 * MOST_WORDS;
 
 type Words<'a> = Vec<Vec<Part<'a>>>;
@@ -120,7 +122,7 @@ fn sequence<'a>(arena: &'a Bump, range: &str) -> Option<Words<'a>> {
         _ => (first.parse().ok()?, last.parse().ok()?, false),
     };
     let count = from.abs_diff(to) / step;
-    if count >= MOST_WORDS as u64 {
+    if count >= LONGEST_SEQUENCE {
         return Some(vec![vec![Part::Quoted(unknown::NAME)]]);
     }
     let is_padded = [first, last].iter().any(|bound| bound.len() > 1 && bound.trim_start_matches('-').starts_with('0'));
