@@ -1,0 +1,53 @@
+//! The labelled cases in `fixtures/cases`, judged with every guard on.
+
+#![allow(clippy::unwrap_used, clippy::indexing_slicing, reason = "a fixture that cannot be read is a failure")]
+
+mod support;
+
+use heimdall_guard_cli::Heimdall;
+use heimdall_guard_core::{MemoryDisk, ToolCall, World};
+use serde_json::Value;
+
+const CONFIG_FILES: [(&str, &str); 4] = [
+    ("user", "/home/user/.pi/agent/heimdall.json"),
+    ("heimdall", "/home/user/project/.pi/heimdall.json"),
+    ("aegis", "/home/user/project/.pi/aegis.json"),
+    ("env_json", "/home/user/project/.env.json"),
+];
+
+fn world(case: &Value) -> World {
+    let mut disk = MemoryDisk::sample();
+    for (key, path) in CONFIG_FILES.into_iter().filter(|(key, _)| !case["config"][key].is_null()) {
+        disk = disk.with_file(path, &case["config"][key].to_string());
+    }
+    for (name, text) in case["files"].as_object().into_iter().flatten() {
+        disk = disk.with_file(&format!("/home/user/project/{name}"), text.as_str().unwrap());
+    }
+    World::new(disk, "/home/user", "/home/user/project")
+}
+
+fn assert_right(file: &str, applies: impl Fn(&Value) -> bool) {
+    let text = std::fs::read_to_string(support::fixture(file)).unwrap();
+    let cases: Vec<Value> = text.lines().map(|line| serde_json::from_str(line).unwrap()).filter(applies).collect();
+    assert!(cases.len() > 50);
+    let wrong = cases.iter().filter_map(|case| {
+        let call = ToolCall::from_pi(case["tool"].as_str().unwrap(), case["input"].clone()).unwrap();
+        let verdict = Heimdall::in_world(world(case)).judge(&call);
+        let decision = verdict.decision().to_string();
+        let right = case["expect"] == decision || (case["expect"] == "stop" && decision != "allow");
+        (!right).then(|| format!("{} expects {} for {}\n{verdict}", case["id"], case["expect"], case["input"]))
+    });
+    assert_eq!(wrong.collect::<String>(), "");
+}
+
+#[test]
+fn hard() {
+    assert_right("cases/hard.jsonl", |case| {
+        case["tier"] == "core" && case["config"].is_null() && case["kind"] != "guard-config"
+    });
+}
+
+#[test]
+fn programs() {
+    assert_right("cases/programs.jsonl", |_| true);
+}
