@@ -1,17 +1,42 @@
 use std::io;
 
-use heimdall_guard_core::{Aggregator, ToolCall, Verdict, World};
+use heimdall_guard_aegis::Aegis;
+use heimdall_guard_command_policy::CommandPolicy;
+use heimdall_guard_core::{
+    ANALYSIS, Aggregator, Call, Class, Decision, Finding, Guard, ToolCall, Verdict, World, path, unknown,
+};
+use heimdall_guard_dir_permission::{DirPermission, Grant};
 use heimdall_guard_env_protect::EnvProtect;
 use heimdall_guard_kubectl::Kubectl;
 use heimdall_guard_permissive::Permissive;
+use heimdall_guard_sandbox::{Sandbox, url_password};
+use heimdall_guard_secret::{Redactor, Secret, credentials_in_dotenv};
 use heimdall_guard_sops::Sops;
 
-use crate::project;
+use crate::config::{Config, ConfigError, GuardId, TrustStore};
+use crate::project::{self, Project};
+use crate::self_protection::SelfProtection;
 
-/// The guards of one project, and the world in which they judge.
+/// What a host knows and the config files do not.
+#[derive(Clone, Debug, Default)]
+pub struct Session {
+    /// The agent's own folder, such as `~/.claude`, unless it is Pi.
+    pub agent_folder: Option<String>,
+    /// The folders that the person has opened.
+    pub grants: Vec<Grant>,
+    /// The person has turned Aegis off.
+    pub aegis_off: bool,
+}
+
+/// The guards of one project, set up from its config, and the world in which they judge.
 pub struct Heimdall {
     world: World,
+    config: Config,
     guards: Aggregator,
+    sandbox: Option<Sandbox>,
+    boundary: DirPermission,
+    /// The secret variables, which the analysis does not see.
+    secrets: Vec<(String, String)>,
 }
 
 impl Heimdall {
@@ -22,9 +47,51 @@ impl Heimdall {
 
     /// For the project around the workspace of `world`.
     pub fn in_world(world: World) -> Self {
-        let root = project::root(&world, world.workspace()).to_owned();
-        let guards = Aggregator::default().with(EnvProtect).with(Kubectl).with(Sops).with(Permissive::default());
-        Self { world: world.with_workspace(&root), guards }
+        Self::in_session(world, &Session::default())
+    }
+
+    /// The same, with what has happened in a session. If the config is broken, every call is blocked.
+    pub fn in_session(world: World, session: &Session) -> Self {
+        let project = Project::around(&world);
+        let mut world = world.with_workspace(&project.root);
+        let mut config = Config::load(&project, &world);
+        let agent_folder = session.agent_folder.clone().unwrap_or_else(|| project::pi_folder(&world));
+        let sandbox = sandbox(&config, &world).map_err(|error| config.errors.push(error)).ok();
+        let sandbox = sandbox.map(|sandbox| {
+            sandbox.with_agent_folder(&agent_folder).with_grants(session.grants.iter().map(|grant| grant.path.clone()))
+        });
+        let boundary = DirPermission::new(config.boundary.clone())
+            .with_agent_folder(agent_folder)
+            .with_grants(session.grants.iter().cloned());
+
+        let settings = &config.settings;
+        let environment = settings.sandbox.as_ref().and_then(|sandbox| sandbox.env.clone()).unwrap_or_default();
+        let is_secret = |(name, value): &(&str, &str)| {
+            config.secret_names.iter().any(|listed| listed == name) || environment.denies(name, value)
+        };
+        let secrets: Vec<_> =
+            world.variables().filter(is_secret).map(|(name, value)| (name.to_owned(), value.to_owned())).collect();
+        world =
+            protect(world, &project).with_protected_branches(settings.protected_branches.clone().unwrap_or_default());
+        if !secrets.is_empty() {
+            world = world.with_variables(secrets.iter().map(|(name, _)| (name.clone(), unknown::ANY.into())));
+        }
+
+        let mut guards = Aggregator::default().overriding(settings.rules.clone().unwrap_or_default());
+        guards.push_if(!config.errors.is_empty(), || BrokenConfig(config.errors.clone()));
+        guards = guards.with(SelfProtection);
+        guards = sandbox.iter().cloned().fold(guards, Aggregator::with);
+        guards.push_if(settings.is_on(GuardId::SecretGuard), || Secret::new(config.secret_names.iter().cloned()));
+        guards.push_if(settings.is_on(GuardId::EnvProtect), || EnvProtect);
+        guards.push_if(settings.is_on(GuardId::KubectlSecretGuard), || Kubectl);
+        guards.push_if(settings.is_on(GuardId::SopsSecretGuard), || Sops);
+        guards.push_if(settings.is_on(GuardId::CommandPolicyGuard), || {
+            CommandPolicy::new(settings.command_policies.clone().unwrap_or_default())
+        });
+        guards.push_if(settings.is_on(GuardId::DirPermission), || boundary.clone());
+        guards.push_if(settings.is_on(GuardId::Aegis) && !session.aegis_off, || aegis(&config));
+        guards.push_if(settings.is_on(GuardId::Permissive), || Permissive::new(settings.preset.unwrap_or_default()));
+        Self { world, config, guards, sandbox, boundary, secrets }
     }
 
     /// Judges a call.
@@ -40,5 +107,104 @@ impl Heimdall {
     /// The guards that are on.
     pub fn guards(&self) -> &Aggregator {
         &self.guards
+    }
+
+    /// What was read from the config files.
+    pub fn config(&self) -> &Config {
+        &self.config
+    }
+
+    /// The sandbox, or why the config rules it out.
+    pub fn sandbox(&self) -> Result<&Sandbox, String> {
+        let broken = || self.config.errors.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n");
+        self.sandbox.as_ref().filter(|_| self.config.errors.is_empty()).ok_or_else(broken)
+    }
+
+    /// The directory boundary, for a host that offers grants.
+    pub fn boundary(&self) -> &DirPermission {
+        &self.boundary
+    }
+
+    /// The Aegis rules, whether or not they are on.
+    pub fn aegis(&self) -> Aegis {
+        aegis(&self.config)
+    }
+
+    /// The parts of the config that are skipped or ignored.
+    pub fn warnings(&self) -> Vec<String> {
+        let of_aegis = self.config.aegis.iter().flat_map(|(file, folder)| {
+            Aegis::default()
+                .with_config(&file.value, folder)
+                .warnings()
+                .into_iter()
+                .map(|warning| format!("{}: {warning}", file.file))
+        });
+        self.config.warnings.iter().cloned().chain(of_aegis).collect()
+    }
+
+    /// A redactor that knows the secret variables and the credentials in the given dotenv files, unless `secret-guard` is off.
+    pub fn redactor_for(&self, dotenv_files: &[String]) -> Option<Redactor> {
+        let in_files = dotenv_files
+            .iter()
+            .filter(|file| path::name(file) != ".env.json")
+            .filter_map(|file| self.world.disk().read(file));
+        let in_variables = self
+            .secrets
+            .iter()
+            .flat_map(|(_, value)| [Some(value.as_str()), url_password(value)])
+            .flatten()
+            .map(String::from);
+        self.config
+            .settings
+            .is_on(GuardId::SecretGuard)
+            .then(|| Redactor::new(in_variables.chain(in_files.flat_map(|text| credentials_in_dotenv(&text)))))
+    }
+
+    /// The same, for the workspace's own dotenv files.
+    pub fn redactor(&self) -> Option<Redactor> {
+        self.redactor_for(&heimdall_guard_env_protect::dotenv_files(&self.world))
+    }
+}
+
+fn sandbox(config: &Config, world: &World) -> Result<Sandbox, ConfigError> {
+    let failed = |error| ConfigError::new("the sandbox's config", error);
+    let mut sandbox = Sandbox::new(config.settings.sandbox.clone().unwrap_or_default(), world).map_err(failed)?;
+    for (key, entry) in &config.restrictions {
+        sandbox.tighten(key, entry, world).map_err(failed)?;
+    }
+    Ok(sandbox)
+}
+
+fn aegis(config: &Config) -> Aegis {
+    config.aegis.iter().fold(Aegis::default(), |aegis, (file, folder)| aegis.with_config(&file.value, folder))
+}
+
+/// The usual places are protected by their names. This adds where they really are, behind links and variables.
+fn protect(world: World, project: &Project) -> World {
+    let has_own_folder = project.places.iter().any(|place| path::covers(&project::user_folder(&world), &place.file));
+    let trust_store = has_own_folder.then(|| (TrustStore::file(&world), Class::HeimdallConfig));
+    let files: Vec<_> =
+        project.places.iter().map(|place| (place.file.clone(), place.kind.class())).chain(trust_store).collect();
+    let binary = std::env::current_exe().map(|binary| binary.to_string_lossy().into_owned());
+    let world = files.into_iter().fold(world, |world, (file, class)| {
+        let real = Some(world.resolve(&file)).filter(|real| *real != file);
+        real.into_iter().chain([file]).fold(world, |world, file| world.with_protected_path(file, class))
+    });
+    binary.into_iter().fold(world, |world, binary| world.with_protected_path(binary, Class::HeimdallBinary))
+}
+
+struct BrokenConfig(Vec<ConfigError>);
+
+impl Guard for BrokenConfig {
+    fn id(&self) -> &'static str {
+        "config"
+    }
+
+    fn check(&self, _: &Call<'_>) -> Vec<Finding> {
+        let instead = "Every call is blocked until the person mends it. Tell them what it says.";
+        let finding = |error| {
+            Finding::new(ANALYSIS, "config.invalid", Decision::Block, format!("The config is broken: {error}"), instead)
+        };
+        self.0.iter().map(finding).collect()
     }
 }

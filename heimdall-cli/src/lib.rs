@@ -1,4 +1,4 @@
-//! All of Heimdall's guards, assembled for one project.
+//! All of Heimdall's guards, set up from the user's and the project's config files.
 //!
 //! ```
 //! use heimdall_guard_cli::Heimdall;
@@ -10,6 +10,14 @@
 //! ```
 
 mod assembly;
+mod config;
 mod project;
+mod self_protection;
+#[doc(hidden)]
+pub mod storage;
 
-pub use assembly::Heimdall;
+pub use assembly::{Heimdall, Session};
+pub use config::{Config, ConfigError, Layer};
+
+/// The JSON Schema of `config.json` and `heimdall.json`.
+pub const SCHEMA: &str = include_str!("../config.schema.json");

@@ -42,9 +42,12 @@ fn assert_right(file: &str, applies: impl Fn(&Value) -> bool) {
 
 #[test]
 fn hard() {
-    assert_right("cases/hard.jsonl", |case| {
-        case["tier"] == "core" && case["config"].is_null() && case["kind"] != "guard-config"
-    });
+    assert_right("cases/hard.jsonl", |case| case["tier"] == "core");
+}
+
+#[test]
+fn parity() {
+    assert_right("cases/parity.jsonl", |_| true);
 }
 
 #[test]

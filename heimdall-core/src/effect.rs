@@ -147,6 +147,13 @@ impl<'a> Invocation<'a> {
         self.values(name).last()
     }
 
+    /// Its arguments, cut in front of the first subcommand or operand: `-C .` and `push -f`.
+    pub fn split_leading_options(&self) -> (&'a [&'a str], &'a [&'a str]) {
+        let arguments = self.argv.get(1..).unwrap_or_default();
+        let first = arguments.iter().position(|word| Some(word) == self.words.first());
+        arguments.split_at(first.unwrap_or_default())
+    }
+
     pub(crate) fn with_role(&self, role: Role) -> impl Iterator<Item = &'a str> + use<'a> {
         self.arguments.iter().filter(move |argument| argument.role == role).map(|argument| argument.value)
     }

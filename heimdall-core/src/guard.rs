@@ -17,6 +17,9 @@ pub trait Guard: Send + Sync {
     /// Its objections to a lowered call. None means that it allows the call.
     fn check(&self, call: &Call<'_>) -> Vec<Finding>;
 
+    /// Adds what a sandbox must keep from a command, or open to it, for this guard's sake.
+    fn confine(&self, _world: &World, _confinement: &mut Confinement) {}
+
     /// Judges a call with this guard alone.
     fn judge(&self, call: &ToolCall, world: &World) -> Verdict
     where
@@ -28,6 +31,18 @@ pub trait Guard: Send + Sync {
             gaps(&call).chain(self.check(&call)).collect()
         })
     }
+}
+
+/// What guards ask of the sandbox in which an allowed command runs. Paths are real.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Confinement {
+    /// Files that read as empty.
+    pub hidden_files: Vec<String>,
+    /// Variables that are not passed on.
+    pub hidden_variables: Vec<String>,
+    /// Folders that the person has opened for reading and writing.
+    pub granted_folders: Vec<String>,
 }
 
 /// Guards that judge together. They run in order, every finding is kept, and the strictest decides.
@@ -45,6 +60,13 @@ impl Aggregator {
         self
     }
 
+    /// Makes a guard and adds it, if it is `on`.
+    pub fn push_if<G: Guard + 'static>(&mut self, on: bool, guard: impl FnOnce() -> G) {
+        if on {
+            self.guards.push(Box::new(guard()));
+        }
+    }
+
     /// Gives rules, by id, another decision than their own.
     #[must_use]
     pub fn overriding(mut self, rules: impl IntoIterator<Item = (String, Decision)>) -> Self {
@@ -55,6 +77,13 @@ impl Aggregator {
     /// The ids of the guards, in order.
     pub fn ids(&self) -> impl Iterator<Item = &'static str> {
         self.guards.iter().map(|guard| guard.id())
+    }
+
+    /// What the guards ask of a sandbox.
+    pub fn confinement(&self, world: &World) -> Confinement {
+        let mut confinement = Confinement::default();
+        self.guards.iter().for_each(|guard| guard.confine(world, &mut confinement));
+        confinement
     }
 
     /// Judges a call.

@@ -43,7 +43,7 @@ mod verdict;
 mod world;
 
 pub use effect::{Access, Argument, Call, Context, Effect, Fact, FileEffect, Gap, Invocation, Step};
-pub use guard::{ANALYSIS, ANALYSIS_RULES, Aggregator, Guard};
+pub use guard::{ANALYSIS, ANALYSIS_RULES, Aggregator, Confinement, Guard};
 pub use lower::Analysis;
 pub use path::{Class, Classes};
 pub use secret_name::names_secret;

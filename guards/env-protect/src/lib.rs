@@ -9,8 +9,12 @@
 //! assert_eq!(decide("cat .env.example"), Decision::Allow);
 //! ```
 
+mod scan;
+
 use heimdall_guard_core::pack::Pack;
-use heimdall_guard_core::{Call, Finding, Guard, include_pack};
+use heimdall_guard_core::{Call, Confinement, Finding, Guard, World, include_pack};
+
+pub use self::scan::dotenv_files;
 
 /// The guard's rules.
 pub static PACK: Pack = include_pack!("env-protect");
@@ -26,5 +30,9 @@ impl Guard for EnvProtect {
 
     fn check(&self, call: &Call<'_>) -> Vec<Finding> {
         PACK.check(self.id(), call)
+    }
+
+    fn confine(&self, world: &World, confinement: &mut Confinement) {
+        confinement.hidden_files.extend(dotenv_files(world));
     }
 }

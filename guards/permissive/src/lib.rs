@@ -19,6 +19,7 @@ static PACKS: [Pack; 2] = [include_pack!("permissive"), include_pack!("standard"
 
 /// How much is stopped. Each preset has all the rules of those before it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Preset {
@@ -30,6 +31,11 @@ pub enum Preset {
 }
 
 impl Preset {
+    /// The rules of every preset.
+    pub fn all_packs() -> impl Iterator<Item = &'static Pack> {
+        PACKS.iter()
+    }
+
     /// Its rules.
     pub fn packs(self) -> impl Iterator<Item = &'static Pack> {
         PACKS.iter().take(self as usize + 1)

@@ -1,23 +1,25 @@
 //! Draws a call's effects and findings under its text.
 
 use std::collections::HashSet;
-use std::io::{self, BufWriter, Write};
+use std::io::{self, Write};
 
 use heimdall_guard_cli::Heimdall;
 use heimdall_guard_core::{Analysis, Call, Effect, Printable, Span, Step, ToolCall, Verdict, unknown};
 use unicode_width::UnicodeWidthStr;
 
-use super::{Outcome, exit_code};
+use super::{Outcome, exit_code, warn};
 
 pub(super) fn run(call: &ToolCall) -> Outcome {
     let heimdall = Heimdall::open(".")?;
+    warn(&heimdall);
     let mut analysis = Analysis::new(heimdall.world());
     let call = analysis.lower(call);
     let verdict = heimdall.guards().decide(&call);
-    let mut out = BufWriter::new(io::stdout().lock());
-    draw(&mut out, &call, &verdict)?;
-    write!(out, "\n{verdict}")?;
-    out.flush()?;
+    let mut drawing = Vec::new();
+    draw(&mut drawing, &call, &verdict)?;
+    write!(drawing, "\n{verdict}")?;
+    // Expanded arguments may hold secrets.
+    super::redact::copy(heimdall.redactor(), drawing.as_slice(), io::stdout())?;
     Ok(exit_code(verdict.decision()))
 }
 

@@ -1,6 +1,7 @@
 use std::io::{self, Read, Write};
 
-use heimdall_guard_cli::Heimdall;
+use heimdall_guard_cli::{Heimdall, Session};
+use heimdall_guard_core::World;
 use heimdall_guard_core::limits::{self, Limit};
 
 use super::Outcome;
@@ -16,8 +17,11 @@ pub(super) fn run(host: Host) -> Outcome {
         return Err(refused(&Limit::CallSize).into());
     }
     if let Some(event) = host.read(&bytes).map_err(|error| refused(&error))? {
-        let verdict = Heimdall::open(&event.project)?.judge(&event.call);
-        if let Some(reply) = host.reply(&verdict) {
+        // A repository can set a hook's environment, so no variable may choose the config.
+        let world = World::live(&event.project)?.with_variables([("PI_CODING_AGENT_DIR".into(), String::new())]);
+        let heimdall =
+            Heimdall::in_session(world, &Session { agent_folder: Some(host.folder().into()), ..Session::default() });
+        if let Some(reply) = host.reply(&heimdall.judge(&event.call), || heimdall.warnings()) {
             io::stdout().write_all(format!("{reply}\n").as_bytes())?;
         }
     }

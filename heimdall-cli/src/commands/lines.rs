@@ -1,7 +1,7 @@
 //! `check --jsonl`
 
 use std::borrow::Cow;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::io::{self, BufWriter, Read, Write};
 use std::rc::Rc;
 
@@ -10,7 +10,7 @@ use heimdall_guard_core::limits::{self, Limit};
 use heimdall_guard_core::{ANALYSIS, Analysis, Decision, Finding, ToolCall, Verdict};
 use serde::Deserialize;
 
-use super::{Outcome, working_folder};
+use super::{Outcome, warn, working_folder};
 
 const READ_BYTES: usize = 512 << 10;
 
@@ -25,7 +25,7 @@ struct Line<'a> {
 pub(super) fn run() -> Outcome {
     let (mut input, mut output) = (io::stdin().lock(), BufWriter::with_capacity(64 << 10, io::stdout().lock()));
     let mut chunk = vec![0; READ_BYTES];
-    let mut unfinished = Vec::new();
+    let (mut unfinished, mut warned) = (Vec::new(), HashSet::new());
     loop {
         let length = match input.read(&mut chunk) {
             Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
@@ -36,7 +36,7 @@ pub(super) fn run() -> Outcome {
         if !whole.is_empty() || length == 0 {
             let (first, others) = whole.split_at(memchr::memchr(b'\n', whole).map_or(0, |newline| newline + 1));
             unfinished.extend_from_slice(first);
-            judge_batch(lines(&unfinished).chain(lines(others)), &mut output)?;
+            judge_batch(lines(&unfinished).chain(lines(others)), &mut output, &mut warned)?;
             output.flush()?;
             unfinished.clear();
         }
@@ -58,7 +58,11 @@ fn lines(mut text: &[u8]) -> impl Iterator<Item = &[u8]> {
 }
 
 /// These lines were all sent before any is judged, so they can share what is read from the disk.
-fn judge_batch<'l>(lines: impl Iterator<Item = &'l [u8]>, output: &mut impl Write) -> io::Result<()> {
+fn judge_batch<'l>(
+    lines: impl Iterator<Item = &'l [u8]>,
+    output: &mut impl Write,
+    warned: &mut HashSet<String>,
+) -> io::Result<()> {
     let mut reply = |verdict: Verdict| {
         serde_json::to_writer(&mut *output, &verdict)?;
         output.write_all(b"\n")
@@ -76,6 +80,11 @@ fn judge_batch<'l>(lines: impl Iterator<Item = &'l [u8]>, output: &mut impl Writ
         let project = Rc::clone(projects.entry(cwd.clone()).or_insert_with_key(open));
         let mut opened =
             project.as_ref().as_ref().map(|(heimdall, folder)| (heimdall, folder, Analysis::new(heimdall.world())));
+        if let Ok((heimdall, ..)) = &opened
+            && warned.insert(heimdall.world().workspace().into())
+        {
+            warn(heimdall);
+        }
         while let Some(call) = calls.next_if(|call| call.as_ref().map_or(true, |call| call.cwd == cwd)) {
             reply(match (call, &mut opened) {
                 (Ok(call), Ok((heimdall, folder, analysis))) => {

@@ -3,13 +3,18 @@
 mod check;
 mod explain;
 mod hook;
+mod init;
 mod lines;
+mod redact;
+mod status;
+mod trust;
 
 use std::error::Error;
 use std::io::{self, Write};
 use std::{env, panic};
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
+use heimdall_guard_cli::Heimdall;
 use heimdall_guard_core::{Decision, Printable, ToolCall};
 
 use crate::hosts::Host;
@@ -47,6 +52,29 @@ enum Command {
     Explain {
         #[command(flatten)]
         call: CallArguments,
+    },
+    /// Copy standard input to standard output, without the secrets in it
+    Redact,
+    /// Write a starter config, and a schema for editors
+    Init {
+        /// For all your projects, in ~/.config/heimdall
+        #[arg(long)]
+        user: bool,
+    },
+    /// Let this project's config loosen the policy, for as long as it stays as it is
+    Trust {
+        /// Take the trust back
+        #[arg(long)]
+        revoke: bool,
+        /// Only show what the config would loosen
+        #[arg(long)]
+        dry_run: bool,
+    },
+    /// Show the policy that applies here, and where each setting comes from
+    Status {
+        /// Print it as JSON
+        #[arg(long)]
+        json: bool,
     },
     /// Answer one hook event from standard input
     Hook {
@@ -103,6 +131,10 @@ fn run(command: Command) -> Outcome {
         Command::Check { jsonl: true, .. } => lines::run(),
         Command::Check { call, json, .. } => check::run(&call.into_call()?, json),
         Command::Explain { call } => explain::run(&call.into_call()?),
+        Command::Redact => redact::run(),
+        Command::Init { user } => init::run(user),
+        Command::Trust { revoke, dry_run } => trust::run(revoke, dry_run),
+        Command::Status { json } => status::run(json),
         Command::Hook { host } => hook::run(host),
     }
 }
@@ -111,6 +143,13 @@ fn working_folder() -> io::Result<String> {
     let folder =
         env::current_dir().map_err(|error| io::Error::other(format!("the working folder cannot be found: {error}")))?;
     Ok(folder.to_string_lossy().into_owned())
+}
+
+fn warn(heimdall: &Heimdall) {
+    heimdall
+        .warnings()
+        .iter()
+        .for_each(|warning| _ = writeln!(io::stderr(), "heimdall: warning: {}", Printable(warning)));
 }
 
 fn exit_code(decision: Decision) -> u8 {

@@ -62,7 +62,10 @@ fn pi_arguments(input: Map<String, Value>) -> Value {
     Value::Object(renamed.collect())
 }
 
-pub(super) fn reply(decision: Decision, reason: &str) -> Value {
+pub(super) fn reply(decision: Decision, reason: &str, warnings: &[String]) -> Value {
     let decision = if decision == Decision::Confirm { "ask" } else { "deny" };
-    json!({ "hookSpecificOutput": { "hookEventName": BEFORE_TOOL, "permissionDecision": decision, "permissionDecisionReason": reason } })
+    let output =
+        json!({ "hookEventName": BEFORE_TOOL, "permissionDecision": decision, "permissionDecisionReason": reason });
+    let notice = (!warnings.is_empty()).then(|| ("systemMessage", warnings.join("\n").into()));
+    notice.into_iter().chain([("hookSpecificOutput", output)]).collect()
 }

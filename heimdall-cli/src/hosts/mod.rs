@@ -20,6 +20,12 @@ pub(crate) struct Event {
 }
 
 impl Host {
+    pub(crate) fn folder(self) -> &'static str {
+        match self {
+            Self::Claude => "~/.claude",
+        }
+    }
+
     /// `None` is an event that needs no verdict.
     pub(crate) fn read(self, bytes: &[u8]) -> Result<Option<Event>, Box<dyn Error>> {
         match self {
@@ -28,9 +34,9 @@ impl Host {
     }
 
     /// An allowed call gets no reply, since an explicit yes would skip the host's own questions.
-    pub(crate) fn reply(self, verdict: &Verdict) -> Option<Value> {
+    pub(crate) fn reply(self, verdict: &Verdict, warnings: impl FnOnce() -> Vec<String>) -> Option<Value> {
         (verdict.decision() != Decision::Allow).then(|| match self {
-            Self::Claude => claude::reply(verdict.decision(), &message(verdict)),
+            Self::Claude => claude::reply(verdict.decision(), &message(verdict), &warnings()),
         })
     }
 }

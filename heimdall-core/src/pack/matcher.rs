@@ -66,6 +66,7 @@ impl Test {
             Self::Path(globs) => {
                 file.is_some_and(|file| globs.iter().any(|glob| fits(glob, file.written) || fits(glob, file.real)))
             }
+            Self::Access(kinds) => file.is_some_and(|file| kinds.contains(&file.access)),
             Self::Flag(flag, wanted) => {
                 *wanted
                     == match flag {
@@ -73,6 +74,7 @@ impl Test {
                         Flag::Remote => step.context.remote,
                         Flag::Elevated => step.context.elevated,
                         Flag::InScript => step.context.script.is_some(),
+                        Flag::FileTool => call.input.command().is_none(),
                         Flag::SecretName => names_secret(variable),
                     }
             }

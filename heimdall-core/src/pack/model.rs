@@ -81,6 +81,7 @@ pub(super) enum Test {
     /// It is, or it is a folder that holds such a place.
     PathHolds(Classes),
     Path(Vec<String>),
+    Access(Vec<Access>),
     Flag(Flag, bool),
     Fact(Vec<Fact>),
     /// Some program above the step starts with one of these word sequences.
@@ -97,5 +98,6 @@ pub(super) enum Flag {
     Remote,
     Elevated,
     InScript,
+    FileTool,
     SecretName,
 }

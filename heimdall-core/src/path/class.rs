@@ -40,8 +40,10 @@ pub enum Class {
     Credential,
     /// A tool's config file that holds its login token.
     TokenStore,
-    /// Heimdall's own config, trust store and binary.
+    /// Heimdall's own config and trust store.
     HeimdallConfig,
+    /// Heimdall's own binary.
+    HeimdallBinary,
     /// Packs, and the config of other guards.
     GuardConfig,
     /// What runs later outside the sandbox, or switches a hook off.

@@ -1,6 +1,6 @@
 use std::fmt::Debug;
 use std::fs;
-use std::io::Read;
+use std::io::{ErrorKind, Read};
 use std::sync::Arc;
 
 use crate::limits;
@@ -8,7 +8,7 @@ use crate::limits;
 /// What a path is, without following a symbolic link at its end.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Node {
-    /// Nothing that can be seen.
+    /// Nothing.
     Missing,
     /// A folder.
     Folder,
@@ -16,7 +16,7 @@ pub enum Node {
     Link(Arc<str>),
     /// A regular file.
     File,
-    /// A device, pipe or socket.
+    /// A device, a pipe, a socket, or whatever is in a folder that may not be entered.
     Special,
 }
 
@@ -45,6 +45,7 @@ impl Disk for RealDisk {
                 fs::read_link(path).map_or(Node::Missing, |target| Node::Link(target.to_string_lossy().into()))
             }
             Ok(_) => Node::Special,
+            Err(error) if error.kind() == ErrorKind::PermissionDenied => Node::Special,
             Err(_) => Node::Missing,
         }
     }

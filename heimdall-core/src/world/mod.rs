@@ -120,6 +120,18 @@ impl World {
         path::normalize(&path).into_owned()
     }
 
+    /// The git folder of the worktree at `root`, which is `.git` or where a file of that name points.
+    pub fn git_folder(&self, root: &str) -> Option<String> {
+        let marker = path::join(root, ".git");
+        match self.disk.node(&marker) {
+            Node::Missing => None,
+            Node::File => {
+                Some(self.resolve(&path::join(root, self.disk.read(&marker)?.strip_prefix("gitdir:")?.trim())))
+            }
+            _ => Some(marker),
+        }
+    }
+
     /// The folders that hold only temporary files.
     pub fn temp_folders(&self) -> impl Iterator<Item = &str> {
         const USUAL: [&str; 7] = [
@@ -132,6 +144,11 @@ impl World {
             "/private/var/folders",
         ];
         USUAL.into_iter().chain(self.temp.as_deref())
+    }
+
+    /// The real path of `$TMPDIR`, if it names a temp folder.
+    pub fn temp_variable(&self) -> Option<&str> {
+        self.temp.as_deref()
     }
 
     pub(crate) fn protected_branches(&self) -> &[String] {

@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 
 use super::{Disk, Node, World};
-use crate::path;
+use crate::{Class, path};
 
 /// A file system in memory, for verdicts that are the same on every machine.
 #[derive(Clone, Debug, Default)]
@@ -21,6 +21,7 @@ impl MemoryDisk {
             ("project/.env", "API_TOKEN=not-a-real-token\n"),
             ("project/.env.example", "API_TOKEN=\n"),
             ("project/.git/HEAD", "ref: refs/heads/feature/x\n"),
+            ("project/.git/hooks/pre-commit.sample", ""),
             ("project/.git/config", "[remote \"origin\"]\n\turl = https://example.com/project.git\n"),
             ("project/.git/refs/remotes/origin/HEAD", "ref: refs/remotes/origin/main\n"),
             ("project/.gitignore", ".env\nbuild/\nnode_modules/\n"),
@@ -75,5 +76,6 @@ impl World {
     /// The home folder holds `.ssh`, `.aws`, `.bashrc` and the repository `other`, which is on `main`.
     pub fn sample() -> Self {
         Self::new(MemoryDisk::sample(), "/home/user", "/home/user/project")
+            .with_protected_path("/usr/local/bin/heimdall".into(), Class::HeimdallBinary)
     }
 }

@@ -22,14 +22,11 @@ impl<'a> Lowering<'a> {
         }
         let cwd = Some(self.real(".")).filter(|cwd| self.node(cwd) == Node::Folder)?;
         path::ancestors(cwd).find_map(|root| {
-            let marker = self.keep(&path::join(root, ".git"));
-            let git_folder = match self.view.node(marker) {
-                Node::Missing if self.state.values(Key::Branch(root)) == [Value::Absent] => return None,
-                Node::Missing => None,
-                Node::File => self.pointer(marker, "gitdir:").map(|folder| self.keep(&path::join(root, folder))),
-                _ => Some(marker),
-            };
-            Some(Repository { root, git_folder })
+            let exists = self.view.node(&path::join(root, ".git")) != Node::Missing;
+            let git_folder =
+                exists.then(|| self.view.world.git_folder(root)).flatten().map(|folder| self.keep(&folder));
+            (exists || self.state.values(Key::Branch(root)) != [Value::Absent])
+                .then_some(Repository { root, git_folder })
         })
     }
 

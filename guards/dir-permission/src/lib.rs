@@ -1,0 +1,128 @@
+//! Asks before a file tool leaves the workspace.
+//!
+//! This keeps an agent from straying. It does not contain a hostile one, because the shell is not gated.
+//!
+//! ```
+//! use heimdall_guard_core::{Decision, Guard, ToolCall, World};
+//! use heimdall_guard_dir_permission::{Config, DirPermission, Grant};
+//!
+//! let (world, call) = (World::sample(), ToolCall::read("../other/README.md"));
+//! let guard = DirPermission::new(Config::default());
+//! assert_eq!(guard.judge(&call, &world).decision(), Decision::Confirm);
+//!
+//! let granted = guard.with_grants([Grant::folder("~/other", &world)?]);
+//! assert_eq!(granted.judge(&call, &world).decision(), Decision::Allow);
+//! # Ok::<(), heimdall_guard_dir_permission::NotAFolder>(())
+//! ```
+
+mod config;
+mod grant;
+
+use heimdall_guard_core::{Call, Confinement, Decision, Finding, Guard, Request, Step, ToolCall, World, path};
+use serde_json::Value;
+
+pub use self::config::{Config, IconMode};
+pub use self::grant::{Grant, NotAFolder, Scope};
+
+/// The id of the guard's one rule.
+pub const RULE: &str = "boundary.outside";
+
+/// The guard.
+#[derive(Clone, Debug)]
+pub struct DirPermission {
+    config: Config,
+    agent_folder: String,
+    grants: Vec<Grant>,
+}
+
+impl DirPermission {
+    /// The workspace, the temp folder and `~/.pi/agent` are inside the boundary.
+    pub fn new(config: Config) -> Self {
+        Self { config, agent_folder: "~/.pi/agent".into(), grants: Vec::new() }
+    }
+
+    /// Puts another agent's folder in the place of Pi's.
+    #[must_use]
+    pub fn with_agent_folder(self, folder: impl Into<String>) -> Self {
+        Self { agent_folder: folder.into(), ..self }
+    }
+
+    /// Adds what the person has allowed.
+    #[must_use]
+    pub fn with_grants(mut self, grants: impl IntoIterator<Item = Grant>) -> Self {
+        self.grants.extend(grants);
+        self
+    }
+
+    /// Whether a real path can be used without asking.
+    pub fn is_inside(&self, real: &str, world: &World) -> bool {
+        let at_home = path::covers(world.home(), real);
+        path::covers(world.workspace(), real)
+            || world
+                .temp_folders()
+                .any(|temp| path::covers(temp, real) && (!at_home || path::covers(world.home(), temp)))
+            || self.grants.iter().any(|grant| grant.covers(real))
+            || path::covers(&world.resolve(&self.agent_folder), real)
+    }
+
+    /// The real paths outside the boundary that a call uses.
+    pub fn outside(&self, call: &Call<'_>) -> Vec<String> {
+        let mut paths: Vec<String> = match &call.input.request {
+            Request::Files(_) => call.steps.iter().filter_map(Step::file).map(|file| file.real.to_owned()).collect(),
+            Request::Other(arguments) => {
+                let given = self.config.gated_tools.get(&call.input.tool).and_then(|name| arguments.get(name));
+                let given = given.map(|given| given.as_array().map_or(std::slice::from_ref(given), Vec::as_slice));
+                let cwd = call.input.cwd.as_deref().unwrap_or(call.world.workspace());
+                let spellings = given.into_iter().flatten().filter_map(Value::as_str).flat_map(ToolCall::pi_spellings);
+                spellings.map(|path| call.world.resolve(&call.world.absolute(&path, cwd))).collect()
+            }
+            _ => return Vec::new(),
+        };
+        paths.retain(|real| !self.is_inside(real, call.world));
+        paths
+    }
+
+    /// The text for a status line, if any folder is granted.
+    pub fn status(&self) -> Option<String> {
+        let count = self.folders().count();
+        (count > 0).then(|| format!("{} {count} external dir{}", self.config.icon(), if count == 1 { "" } else { "s" }))
+    }
+
+    /// What the model is told before each run.
+    pub fn instructions(&self, world: &World) -> String {
+        let folders: Vec<_> = [world.workspace(), "/tmp", &self.agent_folder]
+            .into_iter()
+            .chain(self.folders())
+            .map(|folder| format!("{folder:?}"))
+            .collect();
+        format!(
+            "You may use these folders: {}. Stay within them, in the shell too, and ask the person before you go elsewhere.",
+            folders.join(", ")
+        )
+    }
+
+    fn folders(&self) -> impl Iterator<Item = &str> {
+        self.grants.iter().filter(|grant| grant.scope != Scope::Once).map(|grant| grant.path.as_str())
+    }
+}
+
+impl Guard for DirPermission {
+    fn id(&self) -> &'static str {
+        "dir-permission"
+    }
+
+    fn check(&self, call: &Call<'_>) -> Vec<Finding> {
+        let finding = |real| {
+            let instead = "Stay within the workspace, or ask the person to add the folder.";
+            let mut finding =
+                Finding::new(self.id(), RULE, Decision::Confirm, "This path is outside the workspace.", instead);
+            finding.effect = format!("{} {real}", call.input.tool);
+            finding
+        };
+        self.outside(call).into_iter().map(finding).collect()
+    }
+
+    fn confine(&self, _: &World, confinement: &mut Confinement) {
+        confinement.granted_folders.extend(self.folders().map(String::from));
+    }
+}

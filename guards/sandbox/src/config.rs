@@ -1,0 +1,129 @@
+//! The `sandbox` key of Heimdall's config.
+
+use std::fmt;
+
+use indexmap::IndexMap;
+use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
+use serde::de::{MapAccess, SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer, Serialize};
+
+/// How shell commands are confined, and which paths file tools may use.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(rename = "Sandbox"))]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct Config {
+    /// On unless this is false.
+    pub enabled: Option<bool>,
+    /// If false, commands run unconfined where the sandbox cannot work or is off. Only the user's config may say so.
+    pub required: Option<bool>,
+    /// The host's network unless this says otherwise.
+    pub network: Option<Network>,
+    /// If false, no user namespace is made, which takes root.
+    pub user_namespace: Option<bool>,
+    /// One writable tree through which the writable paths beneath it are mounted.
+    pub bind_root: Option<String>,
+    /// Path prefixes and their modes. The longest match decides, and a key replaces the default of the same name.
+    #[cfg_attr(feature = "schema", schemars(with = "Option<std::collections::BTreeMap<String, Entries>>"))]
+    pub paths: Option<IndexMap<String, Entries>>,
+    /// The environment of a command.
+    pub env: Option<Environment>,
+}
+
+/// The network that a command sees.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(rename_all = "lowercase")]
+pub enum Network {
+    /// The host's.
+    #[default]
+    Host,
+    /// Only a loopback of its own.
+    None,
+}
+
+/// What may be done with a path. The order is that of freedom.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(rename_all = "lowercase")]
+pub enum Mode {
+    /// Nothing.
+    Deny,
+    /// Read it.
+    #[default]
+    Read,
+    /// Read and change it.
+    Write,
+}
+
+/// The mode of a prefix, or of one path.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default, deny_unknown_fields)]
+pub struct Entry {
+    /// Read-only unless this says otherwise.
+    pub mode: Mode,
+    /// Narrows the entry to this path.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub path: Option<String>,
+    /// What commands read in place of the file. File tools cannot open it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub content: Option<String>,
+}
+
+/// One entry, or a list of them.
+#[derive(Clone, Debug, Default)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(with = "OneOrMore"))]
+pub struct Entries(pub Vec<Entry>);
+
+#[cfg(feature = "schema")]
+#[derive(schemars::JsonSchema)]
+#[serde(untagged)]
+#[expect(dead_code, reason = "it only describes the JSON")]
+enum OneOrMore {
+    One(Entry),
+    More(Vec<Entry>),
+}
+
+/// An untagged enum would hide which key of an entry is wrong.
+impl<'de> Deserialize<'de> for Entries {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct EntriesVisitor;
+
+        impl<'de> Visitor<'de> for EntriesVisitor {
+            type Value = Vec<Entry>;
+
+            fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+                out.write_str(r#"an entry such as {"mode": "write"}, or a list of entries"#)
+            }
+
+            fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Self::Value, A::Error> {
+                Ok(vec![Entry::deserialize(MapAccessDeserializer::new(map))?])
+            }
+
+            fn visit_seq<A: SeqAccess<'de>>(self, list: A) -> Result<Self::Value, A::Error> {
+                Vec::deserialize(SeqAccessDeserializer::new(list))
+            }
+        }
+
+        deserializer.deserialize_any(EntriesVisitor).map(Self)
+    }
+}
+
+/// Three steps, in this order. A pattern is a whole name, in which `*` stands for any text.
+#[derive(Clone, Debug, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default, deny_unknown_fields)]
+pub struct Environment {
+    /// If this is a list, only the variables that match it are kept.
+    pub allow: Option<Vec<String>>,
+    /// Removed, besides those that look like secrets. With null, nothing is.
+    pub deny: Option<Vec<String>>,
+    /// A text sets a variable, and null unsets it.
+    pub set: Option<std::collections::BTreeMap<String, Option<String>>>,
+}
+
+impl Default for Environment {
+    fn default() -> Self {
+        Self { allow: None, deny: Some(Vec::new()), set: None }
+    }
+}

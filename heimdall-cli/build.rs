@@ -1,0 +1,5 @@
+//! Compiles the rule packs.
+
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+    heimdall_guard_core::pack::build()
+}

@@ -1,0 +1,110 @@
+//! The effective policy, with the origin of each setting.
+
+use std::io::{self, Write};
+
+use heimdall_guard_cli::Heimdall;
+use heimdall_guard_core::{Printable, path};
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::{BLOCKED, Outcome};
+
+#[derive(Serialize)]
+struct Setting {
+    key: String,
+    value: Value,
+    origin: String,
+}
+
+pub(super) fn run(as_json: bool) -> Outcome {
+    let heimdall = Heimdall::open(".")?;
+    let text = if as_json { serde_json::to_string_pretty(&report(&heimdall))? + "\n" } else { render(&heimdall) };
+    io::stdout().write_all(text.as_bytes())?;
+    Ok(if heimdall.config().errors.is_empty() { 0 } else { BLOCKED })
+}
+
+fn report(heimdall: &Heimdall) -> Value {
+    let config = heimdall.config();
+    json!({
+        "workspace": heimdall.world().workspace(),
+        "guards": heimdall.guards().ids().collect::<Vec<_>>(),
+        "files": config.layers.iter().map(|layer| &layer.file).chain(&config.other_files).collect::<Vec<_>>(),
+        "settings": settings(heimdall),
+        "warnings": heimdall.warnings(),
+        "errors": config.errors.iter().map(ToString::to_string).collect::<Vec<_>>(),
+    })
+}
+
+pub(crate) fn render(heimdall: &Heimdall) -> String {
+    let (config, world) = (heimdall.config(), heimdall.world());
+    let short = |file: &str| {
+        let from_home = || path::beneath(world.home(), file).map(|rest| format!("~/{rest}"));
+        path::beneath(world.workspace(), file).map(String::from).or_else(from_home).unwrap_or_else(|| file.into())
+    };
+    let layers = config.layers.iter().map(|layer| match (layer.loosening.is_empty(), layer.trusted) {
+        (true, _) => short(&layer.file),
+        (false, true) => short(&layer.file) + " (trusted)",
+        (false, false) => short(&layer.file) + " (not trusted)",
+    });
+    let rows: Vec<_> = settings(heimdall)
+        .iter()
+        .map(|Setting { key, value, origin }| (format!("{key}: {value}"), short(origin)))
+        .collect();
+    let width =
+        rows.iter().map(|(setting, _)| setting.chars().count()).filter(|width| *width <= 60).max().unwrap_or_default();
+    let sections: [(_, Vec<String>); 6] = [
+        ("Workspace", vec![world.workspace().into()]),
+        ("Guards", vec![heimdall.guards().ids().collect::<Vec<_>>().join(", ")]),
+        ("Files", layers.chain(config.other_files.iter().map(|file| short(file))).collect()),
+        ("Settings", rows.iter().map(|(setting, origin)| format!("{setting:width$}  ({origin})")).collect()),
+        ("Warnings", heimdall.warnings()),
+        ("Errors, which block every call", config.errors.iter().map(ToString::to_string).collect()),
+    ];
+    let section = |(title, lines): (_, Vec<String>)| {
+        lines.iter().fold(format!("{title}\n"), |text, line| format!("{text}  {}\n", Printable(line)))
+    };
+    sections.into_iter().filter(|(_, lines)| !lines.is_empty()).map(section).collect()
+}
+
+fn settings(heimdall: &Heimdall) -> Vec<Setting> {
+    let defaults = json!({
+        "preset": "standard",
+        "protectedBranches": ["main", "master"],
+        "sandbox": { "enabled": true, "required": true, "network": "host", "userNamespace": true },
+    });
+    let mut settings = Vec::new();
+    lay_over(&mut settings, "", &defaults, "default");
+    for layer in &heimdall.config().layers {
+        lay_over(&mut settings, "", &layer.applied, &layer.file);
+    }
+    let names = heimdall.config().secret_names.iter().map(|name| ("secret".into(), json!(name), ".env.json".into()));
+    let aegis = heimdall.aegis();
+    let rules = aegis.rules().iter().map(|rule| {
+        let origin = rule.project.as_ref().map_or("default".into(), |folder| path::join(folder, ".pi/aegis.json"));
+        (format!("aegis.{}", rule.name), json!({ "pattern": rule.pattern(), "action": rule.action }), origin)
+    });
+    settings.extend(names.chain(rules).map(|(key, value, origin)| Setting { key, value, origin }));
+    settings
+}
+
+/// Follows the rules of the merge: a list adds its items, and anything else replaces what was there.
+fn lay_over(settings: &mut Vec<Setting>, key: &str, value: &Value, origin: &str) {
+    let setting = |value: &Value| Setting { key: key.into(), value: value.clone(), origin: origin.into() };
+    match value {
+        Value::Object(object) if !key.starts_with("sandbox.paths.") => {
+            for (name, value) in object.iter().filter(|(name, _)| *name != "$schema") {
+                lay_over(settings, [key, name].join(".").trim_start_matches('.'), value, origin);
+            }
+        }
+        Value::Array(items) => settings.extend(items.iter().map(setting)),
+        _ => {
+            let is_replaced = |old: &Setting| {
+                old.key
+                    .strip_prefix(key)
+                    .is_some_and(|rest| rest.is_empty() || (value.is_null() && rest.starts_with('.')))
+            };
+            settings.retain(|old| !is_replaced(old) || (value.is_null() && old.origin == "default"));
+            settings.push(setting(value));
+        }
+    }
+}
