@@ -24,6 +24,8 @@ pub(super) struct State<'a> {
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Key<'a> {
     Variable(&'a str),
+    /// The letters that `declare` gave to a variable.
+    Attributes(&'a str),
     Function(&'a str),
     Alias(&'a str),
     /// An option of `set -o` or `shopt`.
@@ -90,7 +92,9 @@ impl<'a> State<'a> {
     fn map(&mut self, key: Key<'_>) -> &mut Bindings<'a> {
         use Key::*;
         match key {
-            Variable(_) | Function(_) | Alias(_) | Setting(_) | Arguments | FolderStack => &mut self.shell,
+            Variable(_) | Attributes(_) | Function(_) | Alias(_) | Setting(_) | Arguments | FolderStack => {
+                &mut self.shell
+            }
             Exported(_) | ExportedFunction(_) | Input(_) | Cwd => &mut self.process,
             File(_) | Branch(_) | PreviousBranch(_) | GitSettings => &mut self.machine,
             Output => &mut self.output,
