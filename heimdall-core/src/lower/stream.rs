@@ -129,7 +129,13 @@ impl<'a> Lowering<'a> {
     pub(super) fn capture(&mut self, command: impl FnOnce(&mut Self) -> Outcome<'a>) -> &'a [Value<'a>] {
         let output = self.state.output;
         self.start_capture();
-        let outcome = self.subshell(command);
+        let outcome = self.subshell(|lowering| {
+            // Standard error stays with the output that it was joined to.
+            if lowering.state.values(Key::Input(2)) == [Value::Link("/dev/stdout")] {
+                lowering.set(Key::Input(2), Value::Absent);
+            }
+            command(lowering)
+        });
         let end = outcome.any(self.arena).unwrap_or(self.state);
         self.state = State { output, ..end };
         end.values(Key::Output)

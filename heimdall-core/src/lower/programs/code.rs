@@ -7,7 +7,7 @@ use crate::grammar::{self, Grammar, Role};
 use crate::lower::Lowering;
 use crate::lower::state::{Key, Outcome, Value};
 use crate::lower::stream::Stream;
-use crate::{Access, Class, Effect, Invocation, Node, path, unknown};
+use crate::{Access, Class, Effect, Invocation, Node, path, syntax, unknown};
 
 impl<'a> Lowering<'a> {
     pub(super) fn interpreted(&mut self, run: &Invocation<'a>, grammar: &'static Grammar) -> bool {
@@ -19,6 +19,14 @@ impl<'a> Lowering<'a> {
                 [only] => only,
                 ref lines => self.keep(&lines.join("\n")),
             };
+            // Without a command of its own, sed's `e` runs each line.
+            if language == "sed"
+                && code.trim() == "e"
+                && let Some(input) = self.input()
+            {
+                self.run_stream("shell", input, &[]);
+            }
+            let code = if language == "awk" { self.with_awk_variables(run, code) } else { code };
             self.run_code(language, code, self.collect(arguments));
         } else if let Some(script) = script.filter(|script| *script != "-") {
             let real = self.real(script);
@@ -33,6 +41,15 @@ impl<'a> Lowering<'a> {
             return false;
         }
         language == "shell"
+    }
+
+    /// Each `-v name=value` is an assignment that comes before the script.
+    fn with_awk_variables(&self, run: &Invocation<'a>, code: &'a str) -> &'a str {
+        let given =
+            run.values("other").filter_map(|word| word.split_once('=')).filter(|(name, _)| syntax::is_name(name));
+        given.fold(code, |code, (name, value)| {
+            self.bounded(&["BEGIN { ", name, " = \"", self.keep(&value.replace('"', "\\\"")), "\" }\n", code])
+        })
     }
 
     /// Hands a script's text to `run`. One that is on disk, and not the agent's own text, raises definite findings only.
@@ -166,7 +183,13 @@ impl<'a> Lowering<'a> {
             Action::Spawn(argv) => self.spawn(self.collect(argv.iter().map(|word| self.keep(word)))),
             Action::Read(path) => _ = self.file(Access::Read, self.keep(path), false),
             Action::Load(path) => _ = self.file(Access::Load, self.keep(path), false),
-            Action::Write(path) => _ = self.file(Access::Write, self.keep(path), false),
+            Action::Write(path) => {
+                let real = self.file(Access::Write, self.keep(path), false);
+                // A new file may be run next. One that is only edited is still judged as it is on disk.
+                if self.node(real) == Node::Missing && unknown::is_known(real) {
+                    self.record(real, Value::Stream(self.text_stream(unknown::ANY)));
+                }
+            }
             Action::Delete { path, recursive } => _ = self.file(Access::Delete, self.keep(path), *recursive),
             Action::Move { from, to } => {
                 self.file(Access::Move, self.keep(from), true);

@@ -6,7 +6,8 @@ use base64::engine::general_purpose::{STANDARD, STANDARD_NO_PAD};
 use crate::syntax::{Escapes, decode_escapes};
 use crate::{limits, unknown};
 
-pub(super) fn echo(words: &[&str]) -> String {
+/// With `escapes`, as in dash and zsh, backslashes are decoded unasked.
+pub(super) fn echo(words: &[&str], escapes: bool) -> String {
     let is_option = |word: &&&str| {
         word.strip_prefix('-')
             .is_some_and(|letters| !letters.is_empty() && letters.chars().all(|letter| "neE".contains(letter)))
@@ -14,7 +15,11 @@ pub(super) fn echo(words: &[&str]) -> String {
     let (options, words) = words.split_at(words.iter().take_while(is_option).count());
     let has = |letter| options.iter().any(|option| option.contains(letter));
     let text = words.join(" ") + if has('n') { "" } else { "\n" };
-    if has('e') { decode_escapes(&text, Escapes::Echo) } else { text }
+    if options.concat().chars().rfind(|letter| "eE".contains(*letter)).map_or(escapes, |last| last == 'e') {
+        decode_escapes(&text, Escapes::Echo)
+    } else {
+        text
+    }
 }
 
 pub(in crate::lower) fn printf(words: &[&str]) -> String {
@@ -29,16 +34,21 @@ pub(in crate::lower) fn printf(words: &[&str]) -> String {
             let (flags, tail) = directive
                 .split_at(directive.find(|flag| !"-+ #0123456789.*".contains(flag)).unwrap_or(directive.len()));
             let (letter, tail) = tail.split_at(tail.ceil_char_boundary(1));
-            let argument = if letter == "%" { "%" } else { arguments.split_off_first().copied().unwrap_or_default() };
-            let precision = flags.split_once('.').map(|(_, digits)| digits.parse().unwrap_or(0));
-            match letter {
-                _ if flags.contains('*') => printed += unknown::ANY,
-                "s" | "%" => printed.extend(argument.chars().take(precision.unwrap_or(usize::MAX))),
-                "c" => printed.extend(argument.chars().take(1)),
-                "b" => printed += &decode_escapes(argument, Escapes::Echo),
-                "q" => printed += &shell_words::quote(argument),
-                "d" | "i" | "u" if flags.is_empty() && argument.parse::<i64>().is_ok() => printed += argument,
-                _ => printed += unknown::NAME,
+            let mut next = || arguments.split_off_first().copied().unwrap_or_default();
+            let flags: String = flags
+                .split_inclusive('*')
+                .map(|run| match run.strip_suffix('*') {
+                    Some(before) => before.to_owned() + next(),
+                    None => run.into(),
+                })
+                .collect();
+            printed += &if letter == "%" {
+                "%".into()
+            } else {
+                convert(&flags, letter, next()).unwrap_or_else(|| unknown::NAME.into())
+            };
+            if printed.len() > limits::COMMAND_BYTES {
+                return unknown::ANY.into();
             }
             rest = tail;
         }
@@ -52,12 +62,85 @@ pub(in crate::lower) fn printf(words: &[&str]) -> String {
     }
 }
 
+/// One directive of `printf`. `None` is some number.
+fn convert(flags: &str, letter: &str, argument: &str) -> Option<String> {
+    const WIDEST: usize = 1024;
+    let (width, precision) = flags.split_once('.').map_or((flags, None), |(width, digits)| (width, Some(digits)));
+    let most = precision.map_or(usize::MAX, |digits| digits.parse().unwrap_or(0));
+    let number = || match argument.strip_prefix(['\'', '"']) {
+        _ if precision.is_some() || flags.contains(['+', ' ', '#']) || !unknown::is_known(argument) => None,
+        Some(text) => text.chars().next().map(|first| i64::from(u32::from(first))),
+        None => argument.parse::<i64>().ok().filter(|_| argument == "0" || !argument.starts_with('0')),
+    };
+    let text = match letter {
+        _ if !unknown::is_known(flags) => return Some(unknown::ANY.into()),
+        "s" => argument.chars().take(most).collect(),
+        "c" => argument.chars().take(1).collect(),
+        "b" => decode_escapes(argument, Escapes::Echo).chars().take(most).collect(),
+        "q" | "Q" => quote(argument),
+        "d" | "i" | "u" => number()?.to_string(),
+        "o" => format!("{:o}", number()?),
+        "x" => format!("{:x}", number()?),
+        "X" => format!("{:X}", number()?),
+        "(" => return Some(unknown::ANY.into()),
+        _ => return None,
+    };
+    let least = width.trim_start_matches(['-', '+', ' ', '#']).parse().unwrap_or(0).min(WIDEST);
+    Some(match width.chars().next() {
+        Some('-') => format!("{text:<least$}"),
+        Some('0') if !"scbqQ".contains(letter) => format!("{text:0>least$}"),
+        _ => format!("{text:>least$}"),
+    })
+}
+
+/// `%q`, with backslashes as bash has them, since the result is often put between quotes.
+fn quote(text: &str) -> String {
+    if text.is_empty() || text.contains(char::is_control) {
+        return shell_words::quote(text).into_owned();
+    }
+    let is_special =
+        |character: char| character.is_ascii() && !character.is_alphanumeric() && !"%+-./:=@_".contains(character);
+    text.chars().flat_map(|character| is_special(character).then_some('\\').into_iter().chain([character])).collect()
+}
+
 pub(super) fn base64(text: &str, decode: bool) -> Option<String> {
     if !decode {
         return Some(STANDARD.encode(text) + "\n");
     }
-    let bytes = STANDARD_NO_PAD.decode(text.replace(['\n', '\r', '='], "")).ok()?;
-    Some(String::from_utf8_lossy(&bytes).into_owned())
+    // Padding may stand in the middle, where two encoded texts were joined.
+    let text = text.replace(['\n', '\r'], "");
+    let runs: Option<Vec<_>> = text.split('=').map(|run| STANDARD_NO_PAD.decode(run).ok()).collect();
+    Some(String::from_utf8_lossy(&runs?.concat()).into_owned())
+}
+
+pub(super) fn base32(text: &str, decode: bool) -> Option<String> {
+    const DIGITS: &[u8] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZ234567";
+    if decode {
+        let digits = text.bytes().filter(|byte| !b"=\n".contains(byte));
+        let values = digits.map(|digit| u8::try_from(DIGITS.iter().position(|known| *known == digit)?).ok());
+        let bytes = regroup(values.collect::<Option<Vec<_>>>()?, 5, 8);
+        return Some(String::from_utf8_lossy(&bytes).into_owned());
+    }
+    let values = regroup(text.bytes().chain([0]), 8, 5).into_iter().take((text.len() * 8).div_ceil(5));
+    let digits: String = values.filter_map(|value| DIGITS.get(usize::from(value)).copied().map(char::from)).collect();
+    Some(format!("{digits}{}\n", "=".repeat(digits.len().next_multiple_of(8) - digits.len())))
+}
+
+/// The same bits, in groups of another size. Those left over are dropped.
+fn regroup(values: impl IntoIterator<Item = u8>, from: u32, to: u32) -> Vec<u8> {
+    let (mut groups, mut bits, mut count) = (Vec::new(), 0_u32, 0);
+    for value in values {
+        (bits, count) = (bits << from | u32::from(value), count + from);
+        while count >= to {
+            count -= to;
+            groups.extend(u8::try_from(bits >> count & ((1 << to) - 1)));
+        }
+    }
+    groups
+}
+
+pub(super) fn to_hex(text: &str) -> String {
+    text.bytes().map(|byte| format!("{byte:02x}")).collect::<String>() + "\n"
 }
 
 /// `xxd -r`. Without `plain`, a line has an offset before its digits and text after them.
@@ -79,7 +162,7 @@ pub(super) fn translate(text: &str, from: &str, to: Option<&str>) -> Option<Stri
     Some(text.chars().filter_map(translated).collect())
 }
 
-fn character_set(set: &str) -> Option<Vec<char>> {
+pub(super) fn character_set(set: &str) -> Option<Vec<char>> {
     let set = set
         .replace("[:lower:]", "a-z")
         .replace("[:upper:]", "A-Z")

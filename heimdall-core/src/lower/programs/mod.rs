@@ -2,6 +2,7 @@
 
 mod code;
 mod file_roles;
+mod filters;
 mod find;
 pub(super) mod format;
 mod git;

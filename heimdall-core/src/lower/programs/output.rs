@@ -1,11 +1,11 @@
 //! What a program prints, worked out only where a pipe, a substitution or a file will keep it.
 
-use super::format;
+use super::{filters, format};
 use crate::grammar::{Grammar, Prints, Role};
 use crate::lower::Lowering;
-use crate::lower::state::Value;
+use crate::lower::state::{Key, Value};
 use crate::lower::stream::Stream;
-use crate::{Invocation, path, unknown};
+use crate::{Invocation, Step, path, unknown};
 
 /// `direnv hook`, `pyenv init` and their like print code that is meant for `eval`.
 const SETUP_WORDS: [&str; 12] = [
@@ -30,6 +30,11 @@ impl<'a> Lowering<'a> {
     pub(super) fn output(&mut self, run: &Invocation<'a>, grammar: &Grammar) {
         if run.program == "tee" {
             return self.tee(run);
+        }
+        if matches!(run.program, "dd" | "sed" | "xxd" | "base64" | "openssl")
+            && run.with_role(Role::Write).next().is_some()
+        {
+            return self.filter_into_files(run);
         }
         if !self.is_captured() {
             return;
@@ -66,9 +71,39 @@ impl<'a> Lowering<'a> {
         for file in run.with_role(Role::Write) {
             let real = self.real(file);
             let kept = if run.has("append") && self.exists(real) { self.content(real) } else { Stream::default() };
-            self.record(real, Value::Stream(self.append(kept, input)));
+            let written = Value::Stream(self.append(kept, input));
+            if self.calls.readers.iter().any(|(fed, _)| *fed == real) {
+                self.set(Key::File(real), written);
+            }
+            self.record(real, written);
         }
         self.print_stream(input);
+    }
+
+    /// A filter that is told where to write. A file on disk that is edited in place is still judged as it is.
+    fn filter_into_files(&mut self, run: &Invocation<'a>) {
+        for file in run.with_role(Role::Write) {
+            let real = self.real(file);
+            let text = match self.get(Key::File(real)) {
+                _ if !run.has("in-place") && self.reads_download(run) => Some(unknown::DOWNLOAD.into()),
+                _ if !run.has("in-place") => self.known_output(run),
+                Value::Stream(own) if own.file().is_none() && !own.is_downloaded() => sed(run, self.text_of(own)),
+                _ => continue,
+            };
+            self.record(real, Value::Stream(self.text_stream(text.map_or(unknown::ANY, |text| self.keep(&text)))));
+        }
+    }
+
+    /// Whether `echo` decodes backslashes unasked. `sh` is dash on some machines and bash on others.
+    fn echo_decodes(&mut self, words: &[&str]) -> bool {
+        if !words.iter().any(|word| word.contains('\\')) {
+            return false;
+        }
+        let step = |index: Option<usize>| self.steps.get(index?);
+        let ancestors = std::iter::successors(step(self.context.parent), |child| step(child.context.parent));
+        let shell = ancestors.filter_map(Step::invocation).find(|run| run.program == "bash");
+        let is_other = shell.and_then(|run| run.argv.first()).is_some_and(|name| path::name(name) != "bash");
+        self.is_set("xpg_echo") || (is_other && self.choose(&[true, false]).unwrap_or(true))
     }
 
     fn files_or_input(&mut self, run: &Invocation<'a>) -> Stream<'a> {
@@ -85,7 +120,7 @@ impl<'a> Lowering<'a> {
     fn filtered(&mut self, run: &Invocation<'a>) -> Option<&'a str> {
         let stream = self.files_or_input(run);
         // Nearly every such file is only paged through, and opening it would be the whole cost of the verdict.
-        let is_paged = stream.file().is_some() && !matches!(run.program, "base64" | "xxd" | "rev" | "tr");
+        let is_paged = stream.file().is_some() && !matches!(run.program, "base64" | "base32" | "xxd" | "rev" | "tr");
         Some(stream)
             .filter(|stream| !stream.is_downloaded() && !is_paged)
             .map(|stream| self.text_of(stream))
@@ -97,28 +132,80 @@ impl<'a> Lowering<'a> {
         let first = run.words.first().copied();
         let known = |text: &&str| unknown::is_known(text);
         Some(match run.program {
-            "echo" => format::echo(run.words),
+            "echo" => format::echo(run.words, self.echo_decodes(run.words)),
             "printf" => format::printf(run.words),
-            "yes" => format::echo(if run.words.is_empty() { &["y"] } else { run.words }),
+            "yes" => format::echo(if run.words.is_empty() { &["y"] } else { run.words }, false),
             "base64" => format::base64(self.filtered(run).filter(known)?, run.has("decode"))?,
             "xxd" if run.has("decode") => format::from_hex(self.filtered(run).filter(known)?, run.has("plain"))?,
+            "xxd" if run.has("plain") => format::to_hex(self.filtered(run).filter(known)?),
+            "base32" if run.argv.iter().any(|word| word.starts_with("--base64")) => {
+                format::base64(self.filtered(run).filter(known)?, run.has("decode"))?
+            }
+            "base32" if run.argv.contains(&"--base16") && run.has("decode") => {
+                format::from_hex(self.filtered(run).filter(known)?, true)?
+            }
+            "base32" if run.argv.first().is_some_and(|name| name.ends_with("32")) => {
+                format::base32(self.filtered(run).filter(known)?, run.has("decode"))?
+            }
+            "openssl" if is_plain_base64(run.argv) => {
+                format::base64(self.filtered(run).filter(known)?, run.argv.contains(&"-d"))?
+            }
+            "dd" if run.words.iter().all(|setting| setting.starts_with("status=") || setting.starts_with("bs=")) => {
+                self.filtered(run)?.into()
+            }
+            "sed" => sed(run, self.filtered(run)?)?,
+            "cut" if !run.has("unusual") => {
+                let delimiter = run.has("fields").then(|| run.value("delimiter").unwrap_or("\t"));
+                filters::cut(
+                    self.filtered(run).filter(known)?,
+                    run.value("fields").or(run.value("characters"))?,
+                    delimiter,
+                )?
+            }
             "rev" => {
-                self.filtered(run).filter(known)?.lines().flat_map(|line| line.chars().rev().chain(['\n'])).collect()
+                let lines = self.filtered(run).filter(known)?.split('\n');
+                lines.map(|line| line.chars().rev().collect()).collect::<Vec<String>>().join("\n")
             }
             "tr" if !run.has("unusual") => format::translate(self.filtered(run)?, first?, run.words.get(1).copied())?,
+            "tr" if run.argv.get(1) == Some(&"-s") && run.argv.len() == run.words.len() + 2 => {
+                let last = run.words.last()?;
+                filters::squeeze(&format::translate(self.filtered(run)?, first?, Some(last))?, last)?
+            }
+            "paste" if run.argv.iter().any(|word| word.starts_with("-s")) => {
+                let delimiter = Some(run.value("other").unwrap_or("\t")).filter(|delimiter| delimiter.len() == 1)?;
+                self.filtered(run).filter(known)?.lines().collect::<Vec<_>>().join(delimiter) + "\n"
+            }
+            "awk" => {
+                filters::awk(self.filtered(run).filter(known)?, run.with_role(Role::Code).next()?, run.value("other"))?
+            }
+            "gzip" if run.words.is_empty() => {
+                let unpacks =
+                    run.argv.iter().any(|word| word.contains("un") || (word.starts_with('-') && word.contains('d')));
+                filters::compress(self.filtered(run).filter(known)?, unpacks)?
+            }
+            "printenv" if run.words.len() == 1 => match self.get(Key::Exported(first?)) {
+                Value::Text(text) => lines(&mut [text].into_iter()),
+                _ => return None,
+            },
             "tac" if !run.has("separator") => lines(&mut self.filtered(run)?.lines().rev()),
-            "sort" | "uniq" if !run.has("count") => self.filtered(run)?.into(),
-            "head" | "tail" if !run.has("bytes") => {
+            "sort" | "uniq" if !run.has("count") => {
                 let text = self.filtered(run)?;
-                let short = run.argv.iter().find_map(|word| word.strip_prefix('-')?.parse().ok());
-                let count = run.value("lines").map_or(short.or(Some(10)), |count| {
-                    count.parse::<usize>().ok().filter(|_| !count.starts_with('+'))
-                });
-                match count.filter(|_| known(&text)) {
-                    Some(count) if run.program == "head" => lines(&mut text.lines().take(count)),
-                    Some(count) => lines(&mut text.lines().skip(text.lines().count().saturating_sub(count))),
-                    None => text.into(),
-                }
+                let is_sorted = run.program == "sort" && known(&text);
+                run.argv
+                    .get(1..)
+                    .filter(|_| is_sorted)
+                    .and_then(|options| filters::sort(text, options))
+                    .unwrap_or_else(|| text.into())
+            }
+            "head" | "tail" => {
+                let text = self.filtered(run)?;
+                let short = run
+                    .argv
+                    .iter()
+                    .find_map(|word| word.strip_prefix('-').filter(|count| count.parse::<usize>().is_ok()));
+                let count = run.value("bytes").or(run.value("lines")).or(short).unwrap_or("10");
+                let part = known(&text).then(|| filters::part(text, run.program == "head", count, run.has("bytes")));
+                part.flatten().or_else(|| (!run.has("bytes")).then(|| text.into()))?
             }
             "grep" | "rg" if run.has("names-only") || run.has("files") => self.found_beneath(run)?,
             "grep" if !run.has("part") => format::grep(self.filtered(run)?, run.value("pattern")?, run.has("invert"))?,
@@ -190,6 +277,21 @@ impl<'a> Lowering<'a> {
         self.record(real, if run.has("folder") { Value::Folder } else { Value::Stream(Stream::default()) });
         file
     }
+}
+
+fn sed(run: &Invocation<'_>, text: &str) -> Option<String> {
+    let options = || run.argv.iter().copied().filter(|word| word.starts_with('-'));
+    let script = run.with_role(Role::Code).collect::<Vec<_>>().join("\n");
+    let is_followed = options().all(|option| matches!(option, "-e" | "-E" | "-r" | "-i" | "--"));
+    let is_extended = options().any(|option| matches!(option, "-E" | "-r"));
+    (is_followed && unknown::is_known(text) && unknown::is_known(&script))
+        .then(|| filters::sed(text, &script, is_extended))?
+}
+
+fn is_plain_base64(argv: &[&str]) -> bool {
+    let encodes = |word: &&str| matches!(*word, "base64" | "-base64" | "-a");
+    argv.iter().any(encodes)
+        && argv.iter().skip(1).all(|word| encodes(word) || matches!(*word, "enc" | "-d" | "-e" | "-A"))
 }
 
 /// Only a program's name matters, so any folder of programs will do.

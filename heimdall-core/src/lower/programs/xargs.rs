@@ -12,14 +12,20 @@ impl<'a> Lowering<'a> {
     pub(super) fn xargs(&mut self, run: &Invocation<'a>) -> bool {
         let command = Some(run.words).filter(|words| !words.is_empty()).unwrap_or(&["echo"]);
         let placeholder = run.value("replace").map(|text| if text.is_empty() { "{}" } else { text });
-        let items = self.items(run, placeholder.is_some());
+        let counts_lines = run.has("batch")
+            && run.argv.iter().take(run.argv.len().saturating_sub(run.words.len())).any(is_line_option);
+        let items = self.items(run, placeholder.is_some() || counts_lines, !counts_lines);
         if let Some(placeholder) = placeholder {
             items.iter().for_each(|item| self.spawn_replacing(command, placeholder, item));
             return true;
         }
         let size = run.value("batch").map_or(usize::MAX, |size| size.parse().unwrap_or(1)).max(1);
         for batch in items.chunks(size).chain(items.is_empty().then_some(&[][..])) {
-            self.spawn(self.collect(command.iter().chain(batch).copied()));
+            let words = |line: &&'a str| {
+                let splits = counts_lines && !run.has("null") && !run.has("delimiter");
+                if splits { unquoted(line, is_blank).iter().map(|word| self.keep(word)).collect() } else { vec![*line] }
+            };
+            self.spawn(self.collect(command.iter().copied().chain(batch.iter().flat_map(words))));
         }
         true
     }
@@ -36,7 +42,7 @@ impl<'a> Lowering<'a> {
         let command = groups.next().unwrap_or_default().join(" ");
         let listed = self.collect(groups.flatten().copied());
         let placeholder = run.value("replace").unwrap_or("{}");
-        for item in if listed.is_empty() { self.items(run, true) } else { listed } {
+        for item in if listed.is_empty() { self.items(run, true, false) } else { listed } {
             let quoted = shell_words::quote(item);
             let code = match command.as_str() {
                 "" => (*item).to_owned(),
@@ -48,7 +54,7 @@ impl<'a> Lowering<'a> {
         true
     }
 
-    fn items(&mut self, run: &Invocation<'a>, by_line: bool) -> &'a [&'a str] {
+    fn items(&mut self, run: &Invocation<'a>, by_line: bool, unquotes: bool) -> &'a [&'a str] {
         let stream = match run.value("file") {
             Some(file) => {
                 let real = self.real(file);
@@ -60,13 +66,11 @@ impl<'a> Lowering<'a> {
         let text = self.text_of(stream);
         let delimiter =
             run.value("delimiter").and_then(|text| syntax::decode_escapes(text, Escapes::Printf).chars().next());
-        let words = |text: &'a str| shell_words::split(&text.replace('#', "\\#")).unwrap_or_else(|_| vec![text.into()]);
         let mut items: Vec<&'a str> = match delimiter.or(run.has("null").then_some('\0')) {
             Some(delimiter) => text.split_terminator(delimiter).collect(),
-            None if by_line => {
-                text.lines().map(|line| self.keep(&words(line).join(" "))).filter(|line| !line.is_empty()).collect()
-            }
-            None => words(text).iter().map(|word| self.keep(word)).collect(),
+            None if !unquotes => text.lines().filter(|line| !line.trim().is_empty()).collect(),
+            None if by_line => unquoted(text, |end| end == '\n').iter().map(|line| self.keep(line)).collect(),
+            None => unquoted(text, is_blank).iter().map(|word| self.keep(word)).collect(),
         };
         if items.len() > MOST_ITEMS || (items.len() > 8 && self.is_weary()) {
             items.truncate(if self.is_weary() { 8 } else { MOST_ITEMS });
@@ -75,4 +79,28 @@ impl<'a> Lowering<'a> {
         self.work += items.len();
         self.collect(items)
     }
+}
+
+fn is_line_option(word: &&str) -> bool {
+    ["-L", "-l", "--max-l"].iter().any(|option| word.starts_with(option))
+}
+
+fn is_blank(character: char) -> bool {
+    matches!(character, ' ' | '\t' | '\n')
+}
+
+/// The items of `text`. Unlike in a shell, a backslash means nothing between quotes, and `#` never does.
+fn unquoted(text: &str, ends_item: impl Fn(char) -> bool) -> Vec<String> {
+    let (mut items, mut item, mut characters) = (Vec::new(), None::<String>, text.chars());
+    while let Some(character) = characters.next() {
+        match character {
+            '\'' | '"' => item.get_or_insert_default().extend(characters.by_ref().take_while(|end| *end != character)),
+            '\\' => item.get_or_insert_default().extend(characters.next()),
+            _ if ends_item(character) => items.extend(item.take()),
+            _ if item.is_none() && is_blank(character) => {}
+            _ => item.get_or_insert_default().push(character),
+        }
+    }
+    items.extend(item);
+    items
 }

@@ -8,6 +8,41 @@ use crate::{Effect, Invocation, unknown};
 
 type Builtin<'a> = fn(&mut Lowering<'a>, &'a str, &'a [&'a str]) -> Outcome<'a>;
 
+pub(super) fn find<'a>(name: &str, arguments: &[&str]) -> Option<Builtin<'a>> {
+    let builtin: Builtin<'a> = match name {
+        ":" | "true" | "false" => |shell, name, _| Outcome::of(shell.state, Some(name != "false")),
+        "test" | "[" => |shell, _, words| {
+            words
+                .array_windows()
+                .filter(|[option, _]| *option == "-v")
+                .for_each(|[_, name]| shell.hidden_substitutions(name));
+            Outcome::of(shell.state, test(words.strip_suffix(&["]"]).unwrap_or(words)))
+        },
+        "cd" => |shell, _, arguments| shell.cd(arguments),
+        "pushd" => |shell, _, arguments| shell.pushd(arguments),
+        "popd" => |shell, _, _| shell.popd(),
+        "read" => |shell, _, arguments| shell.read(arguments),
+        "mapfile" | "readarray" => |shell, _, arguments| shell.mapfile(arguments),
+        "declare" | "export" | "local" | "readonly" | "typeset" => {
+            |shell, name, words| shell.declare(name, words, Vec::new())
+        }
+        "eval" => |shell, _, words| shell.shell_code(shell.keep(&without_double_dash(words).join(" "))),
+        "source" | "." => |shell, _, words| match without_double_dash(words).split_first() {
+            Some((file, arguments)) => shell.source(file, arguments),
+            None => Outcome::either(shell.state),
+        },
+        "command" | "builtin" | "exec" | "noglob" | "nocorrect" | "type" | "hash" => Lowering::delegate,
+        "exit" | "return" | "break" | "continue" => Lowering::jump,
+        "set" => |shell, _, arguments| shell.set_options(arguments),
+        "shopt" | "shift" | "unset" | "alias" | "unalias" | "let" | "trap" | "compgen" => Lowering::update,
+        "getopts" => |shell, _, words| shell.getopts(words),
+        "jobs" if arguments.first() == Some(&"-x") => Lowering::delegate,
+        "printf" if arguments.first().is_some_and(|option| option.starts_with("-v")) => Lowering::update,
+        _ => return None,
+    };
+    Some(builtin)
+}
+
 impl<'a> Lowering<'a> {
     pub(super) fn builtin(
         &mut self,
@@ -15,31 +50,7 @@ impl<'a> Lowering<'a> {
         arguments: &'a [&'a str],
         argv: &'a [&'a str],
     ) -> Option<Outcome<'a>> {
-        let builtin: Builtin<'a> = match name {
-            ":" | "true" | "false" => |shell, name, _| Outcome::of(shell.state, Some(name != "false")),
-            "test" | "[" => {
-                |shell, _, words| Outcome::of(shell.state, test(words.strip_suffix(&["]"]).unwrap_or(words)))
-            }
-            "cd" => |shell, _, arguments| shell.cd(arguments),
-            "pushd" => |shell, _, arguments| shell.pushd(arguments),
-            "popd" => |shell, _, _| shell.popd(),
-            "read" => |shell, _, arguments| shell.read(arguments),
-            "mapfile" | "readarray" => |shell, _, arguments| shell.mapfile(arguments),
-            "declare" | "export" | "local" | "readonly" | "typeset" => {
-                |shell, name, words| shell.declare(name, words, Vec::new())
-            }
-            "eval" => |shell, _, words| shell.shell_code(shell.keep(&without_double_dash(words).join(" "))),
-            "source" | "." => |shell, _, words| match without_double_dash(words).split_first() {
-                Some((file, arguments)) => shell.source(file, arguments),
-                None => Outcome::either(shell.state),
-            },
-            "command" | "builtin" | "exec" | "noglob" | "nocorrect" | "type" | "hash" => Self::delegate,
-            "exit" | "return" | "break" | "continue" => Self::jump,
-            "set" => |shell, _, arguments| shell.set_options(arguments),
-            "shopt" | "shift" | "unset" | "alias" | "unalias" | "let" | "getopts" | "trap" => Self::update,
-            "printf" if arguments.first() == Some(&"-v") => Self::update,
-            _ => return None,
-        };
+        let builtin = find(name, arguments)?;
         let parent = self.context.parent;
         self.announce(argv);
         self.context.parent = Some(self.steps.len() - 1);
@@ -91,6 +102,9 @@ impl<'a> Lowering<'a> {
             "return" if self.in_function() || !self.calls.scripts.is_empty() => {
                 self.jumps.returns = self.jumps.returns.or(arena, outcome)
             }
+            "break" | "continue" if self.calls.loops > 1 && arguments.first().is_some_and(|levels| *levels != "1") => {
+                self.jumps.far = merge(arena, self.jumps.far, Some(state))
+            }
             "break" if self.calls.loops > 0 => self.jumps.breaks = merge(arena, self.jumps.breaks, Some(state)),
             "continue" if self.calls.loops > 0 => {
                 self.jumps.continues = merge(arena, self.jumps.continues, Some(state))
@@ -110,6 +124,10 @@ impl<'a> Lowering<'a> {
             self.emit(Effect::ReadEnvironment);
         }
         while let Some((&word, rest)) = words.split_first() {
+            if word == "-" && !rest.is_empty() {
+                self.set(Key::Arguments, Value::Words(rest));
+                break;
+            }
             if word == "--" || !word.starts_with(['-', '+']) {
                 self.set(Key::Arguments, Value::Words(without_double_dash(words)));
                 break;
@@ -142,6 +160,7 @@ impl<'a> Lowering<'a> {
                 self.set(Key::Arguments, left.flatten().map_or(Value::Absent, Value::Words));
             }
             ("unset", _) if has('f') => operands.for_each(|name| self.set(Key::Function(name), Value::Removed)),
+            ("unset", _) if has('n') => operands.for_each(|name| self.set(Key::Variable(name), Value::Removed)),
             ("unset", _) => operands.for_each(|name| self.unset(name)),
             ("alias", _) => {
                 operands
@@ -150,12 +169,19 @@ impl<'a> Lowering<'a> {
             }
             ("unalias", _) => operands.for_each(|name| self.set(Key::Alias(name), Value::Absent)),
             ("let", _) => words.iter().for_each(|expression| _ = self.arithmetic(expression)),
-            ("getopts", [_, variable, ..]) => {
-                [variable, "OPTARG", "OPTIND"].into_iter().for_each(|name| self.assign(name, Value::UNKNOWN))
+            ("compgen", _) => {
+                for [option, text] in words.array_windows() {
+                    match *option {
+                        "-W" => _ = self.expand_template(text),
+                        "-C" | "-F" => _ = self.subshell(|lowering| lowering.shell_code(text)),
+                        _ => {}
+                    }
+                }
+                self.print(unknown::ANY);
             }
             ("trap", [code, signals @ ..]) if !code.starts_with('-') && !signals.is_empty() => self.trap(code, signals),
-            ("printf", [_, variable, words @ ..]) => {
-                self.hidden_substitutions(variable);
+            ("printf", ["-v", variable, words @ ..] | [variable, words @ ..]) => {
+                let variable = variable.strip_prefix("-v").unwrap_or(variable);
                 self.assign(variable, Value::Text(self.keep(&format::printf(words))));
             }
             _ => {}
@@ -164,9 +190,9 @@ impl<'a> Lowering<'a> {
     }
 
     fn unset(&mut self, name: &'a str) {
-        self.hidden_substitutions(name);
-        if let Some((array, key)) = name.strip_suffix(']').and_then(|name| name.split_once('[')) {
+        if let Some((array, key)) = self.element(name) {
             if let Value::Array(elements) = self.own_variable(array) {
+                let key = elements.last().filter(|_| key == "-1").map_or(key, |(last, _)| last);
                 self.assign(
                     array,
                     Value::Array(self.collect(elements.iter().copied().filter(|(known, _)| *known != key))),
@@ -176,6 +202,9 @@ impl<'a> Lowering<'a> {
             self.set(Key::Function(name), Value::Removed);
         } else {
             self.assign(name, if unknown::is_known(name) { Value::Removed } else { Value::UNKNOWN });
+            if !self.has_attribute(name, 'r') {
+                self.set(Key::Attributes(name), Value::Absent);
+            }
         }
     }
 

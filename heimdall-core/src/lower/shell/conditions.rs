@@ -18,7 +18,9 @@ pub(super) fn test(words: &[&str]) -> Option<bool> {
             (unknown::is_known(left) && unknown::is_known(right)).then_some((left == right) != (operator == "!="))
         }
         [left, operator, right] if NUMERIC.contains(&operator) => {
-            let order = left.parse::<i64>().ok()?.cmp(&right.parse().ok()?);
+            // A leading zero means octal to `[[`, and nothing to `[`.
+            let number = |text: &str| text.parse::<i64>().ok().filter(|number| number.to_string() == text);
+            let order = number(left)?.cmp(&number(right)?);
             let answers = [order.is_eq(), order.is_ne(), order.is_lt(), order.is_le(), order.is_gt(), order.is_ge()];
             NUMERIC.iter().zip(answers).find(|(name, _)| **name == operator).map(|(_, answer)| answer)
         }

@@ -12,7 +12,14 @@ impl<'a> Lowering<'a> {
         let mut declared = Vec::new();
         for word in words {
             if let [Part::Assignment(assignment)] = word {
+                // The keys are read before the array is declared.
+                let key = Key::Attributes(assignment.name);
+                let attributes = self.state.values(key);
+                if has_option(&argv, '-', 'A') {
+                    self.set(key, Value::Text("A"));
+                }
                 declared.push((assignment.name, Some(self.assigned_value(assignment))));
+                self.state = self.state.with(self.arena, key, attributes);
             } else {
                 argv.extend(self.expand_words(&[word]));
             }
@@ -28,24 +35,30 @@ impl<'a> Lowering<'a> {
         arguments: &[&'a str],
         mut declared: Vec<(&'a str, Option<Value<'a>>)>,
     ) -> Outcome<'a> {
-        let has = |letter| arguments.iter().any(|word| word.starts_with('-') && word.contains(letter));
+        let has = |letter| has_option(arguments, '-', letter);
         for word in arguments.iter().filter(|word| !word.starts_with(['-', '+'])) {
             let (name, text) = word.split_once('=').map_or((*word, None), |(name, text)| (name, Some(text)));
-            self.hidden_substitutions(name);
-            declared.push((name, text.map(Value::Text)));
+            declared.push(match (name.strip_suffix('+'), text) {
+                (Some(name), Some(text)) => (name, Some(Value::Text(self.appended(name, text)))),
+                _ => (name, text.map(Value::Text)),
+            });
         }
         if declared.is_empty() && !has('f') && !has('F') && !matches!(builtin, "local" | "readonly") {
             self.emit(Effect::ReadEnvironment);
         }
+        let is_refused = declared.iter().any(|(name, value)| value.is_some() && self.has_attribute(name, 'r'));
         for (name, value) in declared {
             if has('p') {
                 self.emit(Effect::ReadVariable(name));
+                self.print_declaration(name);
                 continue;
             }
             if has('f') {
                 let function = self.get(Key::Function(name));
                 if builtin == "export" || has('x') {
                     self.set(Key::ExportedFunction(name), function);
+                } else {
+                    self.print_function(name);
                 }
                 continue;
             }
@@ -53,20 +66,57 @@ impl<'a> Lowering<'a> {
             if local {
                 self.make_local(name);
             }
+            let given = |letter: &char| has(*letter) && !(builtin == "export" && *letter != 'A');
+            let kept = self.attributes(name).chars().filter(|letter| !has_option(arguments, '+', *letter));
+            self.set_attributes(name, kept.chain("Ailu".chars().filter(given)));
             match value {
                 Some(Value::Text(target)) if has('n') && builtin != "export" => {
                     self.set(Key::Variable(name), Value::Link(target))
                 }
-                Some(Value::Text(text)) if has('l') => self.assign(name, Value::Text(self.keep(&text.to_lowercase()))),
-                Some(Value::Text(text)) if has('u') => self.assign(name, Value::Text(self.keep(&text.to_uppercase()))),
+                Some(Value::Text(list)) if (has('a') || has('A')) && list.starts_with('(') && list.ends_with(')') => {
+                    let code = self.concat(&[name, "=", list]);
+                    self.state = self.shell_code(code).any(self.arena).unwrap_or(self.state);
+                }
                 Some(value) => self.assign(name, value),
                 None if local => self.assign(name, Value::Removed),
                 None => {}
             }
-            if builtin == "export" || has('x') {
+            if (builtin == "export" && has('n')) || has_option(arguments, '+', 'x') {
+                let value = self.variable(name);
+                self.set(Key::Exported(name), Value::Removed);
+                self.set(Key::Variable(name), value);
+            } else if builtin == "export" || has('x') {
                 self.export(name);
             }
+            if builtin == "readonly" || has('r') {
+                let earlier = self.attributes(name);
+                self.set_attributes(name, earlier.chars().chain(['r']));
+            }
         }
-        Outcome::success(self.state)
+        Outcome::of(self.state, (!is_refused).then_some(true))
     }
+
+    fn set_attributes(&mut self, name: &'a str, letters: impl Iterator<Item = char>) {
+        let letters: String = letters.collect();
+        let distinct: String = "Ailru".chars().filter(|letter| letters.contains(*letter)).collect();
+        let value = if distinct.is_empty() { Value::Absent } else { Value::Text(self.keep(&distinct)) };
+        self.set(Key::Attributes(name), value);
+    }
+
+    fn print_declaration(&mut self, name: &'a str) {
+        let text = match self.own_variable(name) {
+            Value::Text(text) => format!("declare -- {name}={}\n", shell_words::quote(text)),
+            Value::Array(elements) => {
+                let kind = if self.has_attribute(name, 'A') { 'A' } else { 'a' };
+                let element = |(key, text): &(&str, &str)| format!("[{key}]={} ", shell_words::quote(text));
+                format!("declare -{kind} {name}=({})\n", elements.iter().map(element).collect::<String>())
+            }
+            _ => return,
+        };
+        self.print(self.keep(&text));
+    }
+}
+
+fn has_option(arguments: &[&str], sign: char, letter: char) -> bool {
+    arguments.iter().any(|word| word.starts_with(sign) && word.contains(letter))
 }

@@ -17,6 +17,8 @@ pub(in crate::lower) struct Jumps<'a> {
     pub(super) returns: Outcome<'a>,
     pub(super) breaks: Option<State<'a>>,
     pub(super) continues: Option<State<'a>>,
+    /// `break 2` and `continue 2`, which may arrive at any loop that encloses them.
+    pub(super) far: Option<State<'a>>,
     pub(super) traps: Vec<(&'a str, Context<'a>)>,
 }
 
@@ -83,9 +85,14 @@ impl<'a> Lowering<'a> {
 
     fn pipelines(&mut self, pipelines: &'a [Pipeline<'a>]) -> Outcome<'a> {
         let Some((first, rest)) = pipelines.split_first() else { return Outcome::success(self.state) };
+        let tests = self.calls.tests;
+        if first.negated || !rest.is_empty() {
+            self.calls.tests += 1;
+        }
         let mut outcome = self.pipeline(first);
+        self.calls.tests = tests;
         if rest.is_empty() {
-            let ends_on_failure = self.calls.conditions == 0 && !first.negated && self.is_set("errexit");
+            let ends_on_failure = self.calls.conditions + tests == 0 && !first.negated && self.is_set("errexit");
             return if ends_on_failure && outcome.success.is_some() {
                 Outcome { failure: None, ..outcome }
             } else {
@@ -116,6 +123,10 @@ impl<'a> Lowering<'a> {
                     let printed = lowering.capture(|lowering| lowering.command(writer));
                     lowering.state = lowering.state.with(lowering.arena, Key::Input(0), printed);
                 }
+                if lowering.is_set("lastpipe") {
+                    let input = State { process, ..lowering.state }.values(Key::Input(0));
+                    return lowering.command(last).map(|end| end.with(lowering.arena, Key::Input(0), input));
+                }
                 let end = lowering.subshell(|lowering| lowering.command(last)).any(lowering.arena);
                 Outcome::either(State { process, ..end.unwrap_or(lowering.state) })
             }),
@@ -135,7 +146,8 @@ impl<'a> Lowering<'a> {
     }
 
     fn end_shell(&mut self, finished: Outcome<'a>, start: State<'a>) -> Outcome<'a> {
-        let Jumps { exits, returns, breaks, continues, traps } = mem::take(&mut self.jumps);
+        let Jumps { exits, returns, breaks, continues, far, traps } = mem::take(&mut self.jumps);
+        let breaks = merge(self.arena, breaks, far);
         let left = Outcome { success: merge(self.arena, breaks, continues), failure: None };
         let mut outcome = finished.or(self.arena, exits).or(self.arena, returns).or(self.arena, left);
         if outcome.success.is_none() && outcome.failure.is_none() {
@@ -143,10 +155,11 @@ impl<'a> Lowering<'a> {
         }
         for (code, context) in traps {
             self.state = outcome.any(self.arena).unwrap_or(start);
-            self.nested(|lowering| {
+            let trapped = self.nested(|lowering| {
                 lowering.context = context;
                 lowering.subshell(|lowering| lowering.shell_code(code))
             });
+            outcome = outcome.or(self.arena, trapped);
         }
         outcome
     }
@@ -157,11 +170,29 @@ impl<'a> Lowering<'a> {
                 lowering.context.span = command.span;
             }
             lowering.work += 1;
-            lowering.for_each_choice(|lowering| match command.kind {
-                CommandKind::Simple { assignments, words } => lowering.simple(assignments, words, command.redirects),
-                _ => lowering.redirected(command.redirects, |lowering| lowering.compound(command.kind)),
+            lowering.for_each_choice(|lowering| {
+                let earlier = lowering.calls.readers.len();
+                let outcome = match command.kind {
+                    CommandKind::Simple { assignments, words } => {
+                        lowering.simple(assignments, words, command.redirects)
+                    }
+                    _ => lowering.redirected(command.redirects, |lowering| lowering.compound(command.kind)),
+                };
+                if lowering.calls.readers.len() > earlier { lowering.feed_readers(earlier, outcome) } else { outcome }
             })
         })
+    }
+
+    /// Runs each `>(list)` of a command on what the command wrote to it.
+    fn feed_readers(&mut self, earlier: usize, mut outcome: Outcome<'a>) -> Outcome<'a> {
+        for (file, list) in self.calls.readers.split_off(earlier) {
+            self.state = outcome.any(self.arena).unwrap_or(self.state);
+            let written = self.state.values(Key::File(file)).iter().map(|value| Value::Stream(self.stream_of(*value)));
+            self.state = self.state.with(self.arena, Key::Input(0), self.collect(written));
+            let read = self.subshell(|lowering| lowering.list(list)).any(self.arena).unwrap_or(self.state);
+            outcome = outcome.map(|end| State { machine: read.machine, output: read.output, ..end });
+        }
+        outcome
     }
 
     fn compound(&mut self, kind: CommandKind<'a>) -> Outcome<'a> {
@@ -173,13 +204,12 @@ impl<'a> Lowering<'a> {
                 self.conditionally(|lowering| lowering.branches(branches, otherwise))
             }
             CommandKind::Case { subject, arms } => self.conditionally(|lowering| lowering.case(subject, arms)),
-            CommandKind::While { until, condition, body } => self.repeat(body, |lowering| {
+            CommandKind::While { until, condition, body } => self.repeat(body, &[], |lowering| {
                 let outcome = lowering.conditionally(|lowering| lowering.list(condition));
                 if until { outcome.negated() } else { outcome }
             }),
             CommandKind::ArithmeticFor { header, body } => {
-                self.arithmetic_word(header);
-                self.repeat(body, |lowering| Outcome::either(lowering.state))
+                self.conditionally(|lowering| lowering.count_through(header, body))
             }
             CommandKind::For { name, items, body } => {
                 self.conditionally(|lowering| lowering.for_each(name, items, body))

@@ -13,6 +13,10 @@ impl<'a> Lowering<'a> {
             Some("-") => self.variable_text("OLDPWD"),
             Some(target) => target,
         };
+        if arguments.iter().filter(|word| !is_option(word) && unknown::is_known(word)).count() > 1 {
+            return Outcome::of(self.state, Some(false));
+        }
+        let target = self.on_cd_path(target).unwrap_or(target);
         let (before, old) = (self.state, self.cwd());
         let target = if arguments.contains(&"-P") { self.real(target) } else { target };
         let new = self.change_folder(target);
@@ -24,6 +28,15 @@ impl<'a> Lowering<'a> {
             &[Value::Absent],
         );
         Outcome { success: Some(self.state), failure: (!certain).then_some(before) }
+    }
+
+    fn on_cd_path(&mut self, target: &'a str) -> Option<&'a str> {
+        let Value::Text(folders) = self.own_variable("CDPATH") else { return None };
+        let is_searched = !matches!(target.split('/').next(), Some("" | "." | ".."));
+        folders.split(':').filter(|_| is_searched).find_map(|folder| {
+            let candidate = self.concat(&[if folder.is_empty() { "." } else { folder }, "/", target]);
+            self.is_folder(candidate).then_some(candidate)
+        })
     }
 
     pub(in crate::lower) fn change_folder(&mut self, target: &'a str) -> &'a str {

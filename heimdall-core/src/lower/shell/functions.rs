@@ -4,15 +4,20 @@ use std::mem;
 use crate::lower::bindings::Bindings;
 use crate::lower::state::{Key, Outcome, Same, Value};
 use crate::lower::{Lowering, PATIENCE};
-use crate::syntax::Command;
+use crate::syntax::{Command, List};
 use crate::{Context, Effect, unknown};
 
 /// A function is followed into itself this many times, the last with unknown arguments.
 const MOST_RECURSIONS: usize = 3;
 
+/// Bash calls this function with each command that it cannot find.
+pub(super) const HANDLER: &str = "command_not_found_handle";
+
 pub(in crate::lower) struct Function<'a> {
     name: &'a str,
     body: &'a Command<'a>,
+    /// The text that the body's spans point into.
+    source: &'a str,
     /// Where it was defined.
     context: Context<'a>,
     computed: bool,
@@ -30,6 +35,14 @@ pub(in crate::lower) struct Calls<'a> {
     pub(super) ever_defined: Bindings<'a>,
     /// The scripts, recipes and aliases that are being followed.
     pub(in crate::lower) scripts: Vec<&'a str>,
+    /// Whether [`HANDLER`] was ever defined.
+    pub(super) has_handler: bool,
+    /// The text that is being run.
+    pub(super) source: &'a str,
+    /// Each `>(list)` that has yet to run, with the file that feeds it.
+    pub(in crate::lower) readers: Vec<(&'a str, List<'a>)>,
+    /// How many `&&`, `||` and `!` test the command at hand, which keeps `set -e` from ending it.
+    pub(super) tests: usize,
     /// How many branches enclose the command at hand.
     pub(super) conditions: usize,
     /// How many loops do.
@@ -49,6 +62,7 @@ impl<'a> Lowering<'a> {
         let function = &*self.arena.alloc(Function {
             name,
             body,
+            source: self.calls.source,
             context: self.context,
             computed: self.computed,
             called: Cell::new(false),
@@ -56,6 +70,7 @@ impl<'a> Lowering<'a> {
         self.set(Key::Function(name), Value::Function(Same(function)));
         self.calls.ever_defined =
             self.calls.ever_defined.with(self.arena, Key::Function(name), self.state.values(Key::Function(name)));
+        self.calls.has_handler |= name == HANDLER;
         if self.context.script.is_none() {
             self.calls.typed.push(function);
         }
@@ -88,9 +103,22 @@ impl<'a> Lowering<'a> {
         !self.calls.stack.is_empty()
     }
 
+    pub(super) fn function_name(&self) -> Option<&'a str> {
+        self.calls.stack.last().map(|frame| frame.name)
+    }
+
+    /// `declare -f`
+    pub(super) fn print_function(&mut self, name: &'a str) {
+        if let Some(function) = self.function(name) {
+            self.print(self.concat(&[name, " ()\n", function.body.span.of(function.source), "\n"]));
+        }
+    }
+
     pub(super) fn make_local(&mut self, name: &'a str) {
-        self.calls.saved.extend([Key::Variable(name), Key::Exported(name)].map(|key| (key, self.state.values(key))));
+        let keys = [Key::Variable(name), Key::Exported(name), Key::Attributes(name)];
+        self.calls.saved.extend(keys.map(|key| (key, self.state.values(key))));
         self.set(Key::Variable(name), Value::Absent);
+        self.set(Key::Attributes(name), Value::Absent);
     }
 
     pub(super) fn call_function(&mut self, argv: &'a [&'a str]) -> Option<Outcome<'a>> {
@@ -130,7 +158,9 @@ impl<'a> Lowering<'a> {
         self.context.script = function.context.script;
         self.context.definite_only |= function.context.script.is_some();
         self.computed = function.computed;
+        let source = mem::replace(&mut self.calls.source, function.source);
         let outcome = self.until_return(|lowering| lowering.command(function.body));
+        self.calls.source = source;
         (self.context, self.computed) = (outer, computed);
         self.calls.stack.pop();
         let saved = self.calls.saved.split_off(mark.min(self.calls.saved.len()));

@@ -3,11 +3,13 @@
 use crate::lower::Lowering;
 use crate::lower::bindings::MOST_ALTERNATIVES;
 use crate::lower::state::{Outcome, State, Value, merge};
-use crate::syntax::{List, Word};
+use crate::syntax::{List, Part, Word};
 use crate::unknown;
 
 /// Enough for a value to travel through two assignments in a loop's body.
 const UNCERTAIN_ROUNDS: usize = 3;
+/// After this many rounds a counter is an unknown number, unless the loop is building something up.
+const COUNTED_ROUNDS: usize = 64;
 
 impl<'a> Lowering<'a> {
     /// Runs a body once. Returns the states that go round again and those that leave by `break`.
@@ -16,7 +18,9 @@ impl<'a> Lowering<'a> {
         self.calls.loops += 1;
         let end = self.resume(start, |lowering| lowering.list(body)).any(self.arena);
         self.calls.loops -= 1;
-        let ways = (merge(self.arena, end, self.jumps.continues), self.jumps.breaks);
+        let far = if self.calls.loops == 0 { self.jumps.far.take() } else { self.jumps.far };
+        let again = merge(self.arena, end, self.jumps.continues);
+        let ways = (merge(self.arena, again, far), merge(self.arena, self.jumps.breaks, far));
         (self.jumps.breaks, self.jumps.continues) = outer;
         ways
     }
@@ -47,7 +51,54 @@ impl<'a> Lowering<'a> {
         merge(self.arena, next, done).map(Outcome::either).unwrap_or_default()
     }
 
-    pub(super) fn repeat(&mut self, body: List<'a>, condition: impl Fn(&mut Self) -> Outcome<'a>) -> Outcome<'a> {
+    /// `for ((start; condition; step))`
+    pub(super) fn count_through(&mut self, header: Word<'a>, body: List<'a>) -> Outcome<'a> {
+        let mut clauses = vec![Vec::new()];
+        for &part in header {
+            let (Part::Bare(text) | Part::Quoted(text)) = part else {
+                clauses.last_mut().into_iter().for_each(|clause| clause.push(part));
+                continue;
+            };
+            for (index, run) in text.split(';').enumerate() {
+                clauses.extend((index > 0).then(Vec::new));
+                let run = Some(Part::Quoted(run)).filter(|_| !run.trim().is_empty());
+                clauses.last_mut().into_iter().for_each(|clause| clause.extend(run));
+            }
+        }
+        let mut clauses = self.collect(clauses.into_iter().map(|clause| self.collect(clause))).iter().copied();
+        let [start, condition, step] = std::array::from_fn(|_| clauses.next().unwrap_or_default());
+        self.arithmetic_word(start);
+        self.repeat(body, step, |lowering| {
+            lowering.for_each_choice(|lowering| {
+                let number = if condition.is_empty() { Some(1) } else { lowering.arithmetic_word(condition) };
+                Outcome::of(lowering.state, number.map(|number| number != 0))
+            })
+        })
+    }
+
+    fn take_step(&mut self, state: State<'a>, step: Word<'a>, is_worth_counting: bool) -> Option<State<'a>> {
+        if step.is_empty() {
+            return Some(state);
+        }
+        self.state = state;
+        let stepped = self.for_each_choice(|lowering| {
+            let step = lowering.expand_text(step);
+            if is_worth_counting && !lowering.is_weary() {
+                lowering.arithmetic(step);
+            } else {
+                lowering.forget_counters(step);
+            }
+            Outcome::success(lowering.state)
+        });
+        stepped.success
+    }
+
+    pub(super) fn repeat(
+        &mut self,
+        body: List<'a>,
+        step: Word<'a>,
+        condition: impl Fn(&mut Self) -> Outcome<'a>,
+    ) -> Outcome<'a> {
         let (mut done, mut uncertain) = (None, 0);
         for round in 0.. {
             let last = self.is_weary() || uncertain + 1 == UNCERTAIN_ROUNDS;
@@ -63,8 +114,14 @@ impl<'a> Lowering<'a> {
             }
             let (again, broken) = self.round(tested.success, body);
             done = merge(self.arena, done, broken);
-            uncertain += usize::from(tested.failure.is_some() || broken.is_some());
-            let Some(again) = again else { break };
+            if tested.failure.is_some() || broken.is_some() {
+                uncertain += 1;
+            }
+            let assigns = again.map(|end| end.shell) != tested.success.map(|start| start.shell);
+            let Some(again) = again.and_then(|again| self.take_step(again, step, assigns || round < COUNTED_ROUNDS))
+            else {
+                break;
+            };
             if last || (again.shell, again.process) == (start.shell, start.process) {
                 done = merge(self.arena, done, Some(again));
                 break;

@@ -6,6 +6,7 @@ mod declare;
 mod flow;
 mod folders;
 mod functions;
+mod getopts;
 mod loops;
 mod read;
 mod redirect;

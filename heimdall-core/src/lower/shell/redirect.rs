@@ -15,9 +15,11 @@ enum Sink<'a> {
     File(&'a str, Stream<'a>),
 }
 
-pub(super) struct Opened<'a> {
+struct Opened<'a> {
     inputs: ArenaVec<'a, u32>,
     sink: Sink<'a>,
+    /// A file to be read may be missing, and then the command does not run.
+    may_fail: bool,
 }
 
 impl<'a> Lowering<'a> {
@@ -30,7 +32,7 @@ impl<'a> Lowering<'a> {
             return command(self);
         }
         let before = self.state;
-        let Opened { inputs, sink } = self.open(redirects);
+        let Opened { inputs, sink, may_fail } = self.open(redirects);
         match sink {
             Sink::Unchanged => {}
             Sink::Discarded => self.state.output = Default::default(),
@@ -39,7 +41,10 @@ impl<'a> Lowering<'a> {
                 self.print_stream(kept);
             }
         }
-        let outcome = command(self);
+        let mut outcome = command(self);
+        if may_fail && outcome.failure.is_none() {
+            outcome.failure = Some(before);
+        }
         outcome.map(|mut end| {
             if let Sink::File(real, _) = sink {
                 self.state = end;
@@ -60,11 +65,12 @@ impl<'a> Lowering<'a> {
         matches!(redirects, [Redirect { kind: RedirectKind::Read, .. }])
     }
 
-    pub(super) fn open(&mut self, redirects: &'a [Redirect<'a>]) -> Opened<'a> {
-        let mut opened = Opened { inputs: ArenaVec::new_in(self.arena), sink: Sink::Unchanged };
+    fn open(&mut self, redirects: &'a [Redirect<'a>]) -> Opened<'a> {
+        let mut opened = Opened { inputs: ArenaVec::new_in(self.arena), sink: Sink::Unchanged, may_fail: false };
         for redirect in redirects {
             let word = redirect.target.get();
-            let mut read_from = |lowering: &mut Self, input: Value<'a>| {
+            // A descriptor that is open for writing links to its file.
+            let mut connect = |lowering: &mut Self, input: Value<'a>| {
                 let number = redirect.descriptor.unwrap_or(0);
                 opened.inputs.push(number);
                 lowering.set(Key::Input(number), input);
@@ -72,7 +78,7 @@ impl<'a> Lowering<'a> {
             if matches!(redirect.kind, RedirectKind::Heredoc | RedirectKind::HereString) {
                 let text = self.expand_text(word);
                 let text = if redirect.kind == RedirectKind::Heredoc { text } else { self.concat(&[text, "\n"]) };
-                read_from(self, Value::Stream(self.text_stream(text)));
+                connect(self, Value::Stream(self.text_stream(text)));
                 continue;
             }
             let is_output = redirect.descriptor.unwrap_or(1) == 1;
@@ -82,19 +88,28 @@ impl<'a> Lowering<'a> {
                 match (redirect.kind, duplicated) {
                     (RedirectKind::DuplicateInput, _) => {
                         let input = duplicated.map_or(Value::UNKNOWN, |number| self.get(Key::Input(number)));
-                        read_from(self, input);
+                        connect(self, input);
                     }
                     (RedirectKind::DuplicateOutput, Some(number)) if is_output && number != 1 => {
-                        opened.sink = Sink::Discarded
+                        opened.sink = match self.get(Key::Input(number)) {
+                            Value::Link("/dev/stdout") => Sink::Unchanged,
+                            Value::Link(real) => Sink::File(real, self.written_so_far(real)),
+                            _ => Sink::Discarded,
+                        }
                     }
+                    (RedirectKind::DuplicateOutput, Some(1)) if !is_output => match opened.sink {
+                        Sink::Unchanged if self.is_captured() => connect(self, Value::Link("/dev/stdout")),
+                        _ => {}
+                    },
                     (RedirectKind::DuplicateOutput, Some(_)) => {}
                     (RedirectKind::Read | RedirectKind::ReadWrite, _) => {
                         if redirect.kind == RedirectKind::ReadWrite {
                             self.redirect_file(Access::Write, target);
                         }
                         let real = self.redirect_file(Access::Read, target);
+                        opened.may_fail |= !real.starts_with("/dev/") && !self.exists(real);
                         let content = self.content(real);
-                        read_from(self, Value::Stream(content));
+                        connect(self, Value::Stream(content));
                     }
                     _ if target == "/dev/null" && is_output => opened.sink = Sink::Discarded,
                     _ if matches!(target, "/dev/null" | "/dev/stdout" | "/dev/fd/1") => {}
@@ -104,12 +119,25 @@ impl<'a> Lowering<'a> {
                             let appends = kind == RedirectKind::Append && self.exists(real);
                             opened.sink =
                                 Sink::File(real, if appends { self.content(real) } else { Stream::default() });
+                        } else {
+                            connect(self, Value::Link(real));
                         }
                     }
                 }
             }
         }
         opened
+    }
+
+    /// `exec` with no command. What is printed from here on is not followed into its file.
+    pub(super) fn open_for_good(&mut self, redirects: &'a [Redirect<'a>]) {
+        if let Sink::File(real, _) = self.open(redirects).sink {
+            self.record(real, Value::Stream(self.text_stream(unknown::ANY)));
+        }
+    }
+
+    fn written_so_far(&mut self, real: &'a str) -> Stream<'a> {
+        if let Value::Stream(written) = self.get(Key::File(real)) { written } else { Stream::default() }
     }
 
     fn redirect_file(&mut self, access: Access, target: &'a str) -> &'a str {

@@ -13,13 +13,16 @@ impl<'a> Lowering<'a> {
         }
         // Bash drops a NUL from a script, and a host cannot pass one in an argument.
         let command = if command.contains('\0') { self.keep(&command.replace('\0', "")) } else { command };
+        self.state = self.state.with(self.arena, Key::Arguments, &[Value::Words(&[])]);
         self.subshell(|lowering| lowering.parse_and_run(command));
         self.judge_uncalled_functions();
     }
 
     fn parse_and_run(&mut self, code: &'a str) -> Outcome<'a> {
         let parsed = syntax::parse(self.arena, code);
+        let outer = std::mem::replace(&mut self.calls.source, code);
         let outcome = self.list(parsed.list);
+        self.calls.source = outer;
         let Some(error) = parsed.error else { return outcome };
         if !self.computed {
             let start = code.floor_char_boundary(error.at.min(code.len().saturating_sub(1)));
@@ -51,11 +54,12 @@ impl<'a> Lowering<'a> {
     pub(in crate::lower) fn child_shell(&mut self, code: &'a str, arguments: &'a [&'a str]) -> Outcome<'a> {
         self.subshell(|lowering| {
             lowering.state.shell = Default::default();
-            if let Some((&name, arguments)) = arguments.split_first() {
+            lowering.set(Key::Arguments, Value::Words(arguments.get(1..).unwrap_or_default()));
+            if let Some(&name) = arguments.first() {
                 lowering.set(Key::Variable("0"), Value::Text(name));
                 lowering.set(Key::Variable("BASH_SOURCE"), Value::Text(name));
-                lowering.set(Key::Arguments, Value::Words(arguments));
             }
+            lowering.import_functions();
             if let Value::Text(start_up) = lowering.get(Key::Exported("BASH_ENV")) {
                 lowering.set(Key::Exported("BASH_ENV"), Value::Removed);
                 lowering.state = lowering.source(start_up, &[]).any(lowering.arena).unwrap_or(lowering.state);
@@ -64,7 +68,22 @@ impl<'a> Lowering<'a> {
         })
     }
 
+    /// A variable named `BASH_FUNC_name%%` is how a function is exported.
+    fn import_functions(&mut self) {
+        self.state.process.keys_apart_from(Default::default(), &mut |key| {
+            if let Key::Exported(variable) = key
+                && let Some(name) = variable.strip_prefix("BASH_FUNC_").and_then(|name| name.strip_suffix("%%"))
+                && let Value::Text(body) = self.get(key)
+            {
+                self.set(key, Value::Removed);
+                let code = self.concat(&[name, body, "\nexport -f ", name]);
+                self.state = self.shell_code(code).any(self.arena).unwrap_or(self.state);
+            }
+        });
+    }
+
     pub(super) fn source(&mut self, file: &'a str, arguments: &'a [&'a str]) -> Outcome<'a> {
+        let file = self.written_on_path(file).unwrap_or(file);
         let real = self.file(Access::Load, file, false);
         let before = self.state;
         self.set(Key::Variable("BASH_SOURCE"), Value::Text(file));

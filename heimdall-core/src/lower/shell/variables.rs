@@ -1,8 +1,8 @@
 //! Reading and assigning variables.
 
 use crate::lower::Lowering;
-use crate::lower::state::{Elements, Key, Value};
-use crate::syntax::{Assigned, Assignment, Word};
+use crate::lower::state::{Elements, Key, Outcome, Value};
+use crate::syntax::{self, Assigned, Assignment, Word};
 use crate::{Effect, names_secret, path, unknown};
 
 /// Past this, further elements of an array are one unknown.
@@ -32,6 +32,9 @@ impl<'a> Lowering<'a> {
     /// Text, an array, or `Removed`.
     pub(in crate::lower) fn variable(&mut self, name: &'a str) -> Value<'a> {
         let name = self.referent(name);
+        if let Some((array, key)) = self.element(name) {
+            return self.named_element(array, key).map_or(Value::Removed, Value::Text);
+        }
         match self.own_variable(name) {
             Value::Absent => Value::Text(self.inherited(name)),
             Value::Link(_) => Value::UNKNOWN,
@@ -51,6 +54,8 @@ impl<'a> Lowering<'a> {
         match name {
             "IFS" => return " \t\n",
             "PWD" => return Some(self.cwd()).filter(|cwd| !cwd.is_empty()).unwrap_or("."),
+            "OPTIND" => return "1",
+            "FUNCNAME" => return self.function_name().unwrap_or_default(),
             "_" => return self.last_argument,
             "HOME" if self.context.remote => return "~",
             "HOME" => return world.home(),
@@ -70,8 +75,102 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    pub(in crate::lower) fn assign(&mut self, name: &'a str, value: Value<'a>) {
+    /// The array and the key that a name such as `a[i + 1]` stands for.
+    pub(in crate::lower) fn element(&mut self, name: &'a str) -> Option<(&'a str, &'a str)> {
+        let (array, index) = name.strip_suffix(']')?.split_once('[')?;
+        let mut key = unknown::ANY;
+        // A reference may have itself in its subscript.
+        self.nested(|lowering| {
+            let index = if index.contains(['$', '`']) { lowering.expand_template(index) } else { index };
+            key = lowering.key(array, index);
+            Outcome::default()
+        });
+        Some((array, key)).filter(|_| syntax::is_name(array) && !self.stopped)
+    }
+
+    pub(in crate::lower) fn has_attribute(&mut self, name: &'a str, letter: char) -> bool {
+        self.attributes(name).contains(letter)
+    }
+
+    pub(super) fn attributes(&mut self, name: &'a str) -> &'a str {
+        if let Value::Text(letters) = self.get(Key::Attributes(name)) { letters } else { "" }
+    }
+
+    /// The characters at which words are split.
+    pub(in crate::lower) fn separators(&mut self) -> &'a str {
+        if self.variable("IFS") == Value::Removed { " \t\n" } else { self.variable_text("IFS") }
+    }
+
+    pub(in crate::lower) fn assign(&mut self, name: &'a str, mut value: Value<'a>) {
+        let (mut name, mut key) = (self.referent(name), None);
+        if let Some(element) = self.element(name) {
+            (name, key) = (element.0, Some(element.1));
+        }
+        let attributes = self.attributes(name);
+        if attributes.contains('r') {
+            return;
+        }
+        if let Value::Text(text) = value {
+            let text = self.converted(text, attributes);
+            // Tracing expands this prompt, and may be switched on in many ways.
+            if name == "PS4" {
+                self.expand_template(text);
+            }
+            let is_array = matches!(self.state.values(Key::Variable(name)), [Value::Array(_)]);
+            value = match key.or(is_array.then_some("0")) {
+                Some(key) => self.with_element(name, key, text),
+                None => Value::Text(text),
+            };
+        }
         self.assign_any_of(name, std::slice::from_ref(self.arena.alloc(value)));
+    }
+
+    fn converted(&mut self, text: &'a str, attributes: &str) -> &'a str {
+        match attributes.chars().rfind(|letter| "ilu".contains(*letter)) {
+            Some('i') if text != unknown::NAME => {
+                let mut number = None;
+                self.nested(|lowering| {
+                    number = lowering.arithmetic(text);
+                    Outcome::default()
+                });
+                number.map_or(unknown::NAME, |number| self.number(number))
+            }
+            Some('l') => self.keep(&text.to_lowercase()),
+            Some('u') => self.keep(&text.to_uppercase()),
+            _ => text,
+        }
+    }
+
+    fn with_element(&mut self, name: &'a str, key: &'a str, text: &'a str) -> Value<'a> {
+        if matches!(name, "BASH_ALIASES" | "BASH_CMDS") {
+            self.set(Key::Alias(key), Value::Text(text));
+        }
+        let mut elements = self.own_elements(name).to_vec();
+        let from_end = key.strip_prefix('-').and_then(|back| elements.len().checked_sub(back.parse().ok()?));
+        let key = from_end.and_then(|at| elements.get(at)).map_or(key, |(key, _)| key);
+        put(&mut elements, key, text);
+        Value::Array(self.collect(elements))
+    }
+
+    /// What `name+=text` assigns.
+    pub(super) fn appended(&mut self, name: &'a str, text: &'a str) -> &'a str {
+        match self.variable_text(name) {
+            "" => text,
+            start if self.has_attribute(name, 'i') => self.bounded(&[start, "+(", text, ")"]),
+            start => self.bounded(&[start, text]),
+        }
+    }
+
+    /// Keeps variables from a child: the named ones, or `all` that the command exported.
+    pub(in crate::lower) fn withhold(&mut self, names: impl Iterator<Item = &'a str>, all: bool) {
+        names.for_each(|name| self.set(Key::Exported(name), Value::Removed));
+        if all {
+            self.state.process.keys_apart_from(Default::default(), &mut |key| {
+                if matches!(key, Key::Exported(_) | Key::ExportedFunction(_)) {
+                    self.set(key, Value::Removed);
+                }
+            });
+        }
     }
 
     pub(super) fn assign_any_of(&mut self, name: &'a str, values: &'a [Value<'a>]) {
@@ -117,21 +216,24 @@ impl<'a> Lowering<'a> {
         match (value, index) {
             (Assigned::Scalar(word), None) => {
                 let text = self.expand_text(word);
-                let start = if append { self.variable_text(name) } else { "" };
-                Value::Text(if start.is_empty() { text } else { self.bounded(&[start, text]) })
+                Value::Text(if append { self.appended(name, text) } else { text })
             }
             (Assigned::Scalar(word), Some(index)) => {
-                let (key, text) = (self.subscript(index), self.expand_text(word));
-                let mut elements = self.own_elements(name).to_vec();
-                let start = elements.iter().find(|(known, _)| append && *known == key).map_or("", |(_, start)| start);
-                put(&mut elements, key, self.bounded(&[start, text]));
-                Value::Array(self.collect(elements))
+                let (key, text) = (self.subscript(name, index), self.expand_text(word));
+                let start = self.own_elements(name).iter().find(|(known, _)| append && *known == key);
+                self.with_element(name, key, self.bounded(&[start.map_or("", |(_, start)| start), text]))
             }
             (Assigned::Array(items), _) => {
                 let mut elements = if append { self.own_elements(name).to_vec() } else { Vec::new() };
+                if items.iter().all(|item| item.key.is_none()) && self.has_attribute(name, 'A') {
+                    for [key, item] in items.as_chunks().0 {
+                        put(&mut elements, self.expand_text(key.value), self.expand_text(item.value));
+                    }
+                    return Value::Array(self.collect(elements));
+                }
                 for item in items {
                     if let Some(key) = item.key {
-                        put(&mut elements, self.subscript(key), self.expand_text(item.value));
+                        put(&mut elements, self.subscript(name, key), self.expand_text(item.value));
                         continue;
                     }
                     for text in self.expand_words(&[item.value]) {
@@ -162,13 +264,21 @@ impl<'a> Lowering<'a> {
         Value::Array(self.collect(elements))
     }
 
-    /// The key that an index stands for. A bare name that holds no number is the key of an associative array.
-    pub(in crate::lower) fn subscript(&mut self, index: Word<'a>) -> &'a str {
+    pub(in crate::lower) fn subscript(&mut self, array: &'a str, index: Word<'a>) -> &'a str {
         let text = self.expand_text(index);
-        if crate::syntax::is_name(text) && self.own_variable(text) == Value::Absent {
-            return text;
+        self.key(array, text)
+    }
+
+    /// The key that an index stands for. An array that was declared out of sight may be associative too.
+    fn key(&mut self, array: &'a str, index: &'a str) -> &'a str {
+        let array = self.referent(array);
+        if matches!(index, "@" | "*") || self.has_attribute(array, 'A') {
+            return index;
         }
-        self.arithmetic(text).map_or(text, |number| self.number(number))
+        if syntax::is_name(index) && self.own_variable(index) == Value::Absent {
+            return if matches!(self.own_elements(array), [("0", _), ..]) { "0" } else { index };
+        }
+        self.arithmetic(index).map_or(unknown::NAME, |number| self.number(number))
     }
 
     pub(in crate::lower) fn number(&self, number: impl std::fmt::Display) -> &'a str {

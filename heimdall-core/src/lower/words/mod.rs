@@ -8,6 +8,7 @@ mod pattern;
 
 use bumpalo::collections::Vec as ArenaVec;
 
+pub(super) use parameter::replace;
 pub(super) use pattern::Pattern;
 
 use super::Lowering;
@@ -177,18 +178,16 @@ impl<'a> Lowering<'a> {
     }
 
     fn process_substitution(&mut self, list: List<'a>, writes: bool) -> &'a str {
-        if writes {
-            self.capture(|lowering| {
-                lowering.set_input(unknown::ANY);
-                lowering.list(list)
-            });
-            return "/dev/fd/62";
-        }
-        let printed = self.substitute(list);
+        let printed = if writes { Value::Absent } else { self.substitute(list) };
         // Bash reuses its numbers, but here each substitution needs its own.
         let number = u32::try_from(self.ticks + 63).unwrap_or(u32::MAX);
         self.set(Key::Input(number), printed);
-        self.concat(&["/dev/fd/", self.number(number)])
+        let file = self.concat(&["/dev/fd/", self.number(number)]);
+        if writes {
+            self.tick();
+            self.calls.readers.push((file, list));
+        }
+        file
     }
 
     fn split(&mut self, pieces: &[Piece<'a>], fields: &mut ArenaVec<'a, &'a str>) {
@@ -199,13 +198,17 @@ impl<'a> Lowering<'a> {
                 Piece::Bare("") | Piece::Expanded("") => {}
                 Piece::Quoted(_) | Piece::Bare(_) => field.push(piece),
                 Piece::Expanded(text) => {
-                    let separators =
-                        if self.variable("IFS") == Value::Removed { " \t\n" } else { self.variable_text("IFS") };
+                    let separators = self.separators();
+                    let mut just_ended = false;
                     for run in text.split_inclusive(|character| separators.contains(character)) {
                         let separator = run.chars().next_back().filter(|last| separators.contains(*last));
                         let text = separator.and_then(|separator| run.strip_suffix(separator)).unwrap_or(run);
                         field.extend((!text.is_empty()).then_some(Piece::Bare(text)));
-                        if separator.is_some() {
+                        if let Some(separator) = separator {
+                            // Blanks run together, and with one other separator. Two of those have a field between them.
+                            let is_blank = separator.is_ascii_whitespace();
+                            fields.extend((field.is_empty() && !is_blank && !just_ended).then_some(""));
+                            just_ended = is_blank && (just_ended || !field.is_empty());
                             self.finish_field(&mut field, fields);
                         }
                     }

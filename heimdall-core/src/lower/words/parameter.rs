@@ -45,16 +45,21 @@ impl<'a> Lowering<'a> {
             }
             _ => found.texts = self.transform(parameter, &found),
         }
-        if found.spread == Some("@") || (found.spread.is_some() && !quoted) {
+        if found.spread == Some("@") || (found.spread.is_some() && !quoted && self.splits_at_blanks()) {
             for (index, text) in found.texts.iter().enumerate() {
                 pieces.extend((index > 0).then_some(Piece::Break).into_iter().chain([Piece::new(text, quoted)]));
             }
         } else if let [only] = found.texts {
             pieces.push(Piece::new(only, quoted));
         } else {
-            let separator = self.variable_text("IFS").get(..1).unwrap_or_default();
+            let separator = self.separators().get(..1).unwrap_or_default();
             pieces.push(Piece::new(self.keep(&found.texts.join(separator)), quoted));
         }
+    }
+
+    /// Otherwise `$*` is joined by a character at which it is split again, unless it is assigned.
+    fn splits_at_blanks(&mut self) -> bool {
+        self.separators().chars().next().is_none_or(|first| first == ' ')
     }
 
     /// The word of `${name:-word}` is split like a value.
@@ -87,7 +92,7 @@ impl<'a> Lowering<'a> {
     fn look_up(&mut self, parameter: &'a Parameter<'a>) -> Found<'a> {
         let index = parameter.index.map(|index| match index {
             [Part::Bare(all @ ("@" | "*")) | Part::Quoted(all @ ("@" | "*"))] => *all,
-            _ => self.subscript(index),
+            _ => self.subscript(parameter.name, index),
         });
         if matches!(parameter.operation, Operation::NamesWithPrefix) {
             return Found { texts: self.names_with_prefix(parameter.name), spread: Some("@") };
@@ -99,9 +104,18 @@ impl<'a> Lowering<'a> {
             return Found { texts: self.collect(elements.iter().map(|(key, _)| *key)), spread: index };
         }
         let name = self.named(parameter.name, index).texts.first().copied().unwrap_or_default();
-        self.hidden_substitutions(name);
-        let element = name.strip_suffix(']').and_then(|name| name.split_once('['));
-        self.named(element.map_or(name, |(name, _)| name), element.map(|(_, index)| index))
+        let element = self.element(name);
+        self.named(element.map_or(name, |(name, _)| name), element.map(|(_, key)| key))
+    }
+
+    pub(in crate::lower) fn named_element(&mut self, array: &'a str, key: &'a str) -> Option<&'a str> {
+        let mut text = Some(unknown::ANY);
+        // A reference may lead back to the array that it is an element of.
+        self.nested(|lowering| {
+            text = lowering.named(array, Some(key)).texts.first().copied();
+            Outcome::default()
+        });
+        text
     }
 
     fn names_with_prefix(&mut self, prefix: &str) -> &'a [&'a str] {
@@ -185,8 +199,8 @@ impl<'a> Lowering<'a> {
                 self.map_texts(texts, |text| trim(text, pattern.as_ref()?, suffix, longest))
             }
             Operation::Replace { scope, pattern, with } => {
-                let (pattern, with) = (self.expand_pattern(pattern), self.expand_text(with));
-                self.map_texts(texts, |text| replace(text, pattern.as_ref()?, with, scope))
+                let (pattern, with) = (self.expand_pattern(pattern), around_ampersands(&self.pieces(with)));
+                self.map_texts(texts, |text| replace(text, pattern.as_ref()?, &with, scope))
             }
             Operation::Slice { offset, length } => {
                 let (offset, length) =
@@ -195,32 +209,44 @@ impl<'a> Lowering<'a> {
                 if found.spread.is_some() {
                     // `$@` counts from 1.
                     let shift = i64::from(matches!(parameter.name, "@" | "*") && offset > 0);
-                    return slice(texts, offset - shift, length.flatten());
+                    let start = self.position(parameter.name, offset).unwrap_or(offset - shift);
+                    return slice(texts, start, length.flatten());
                 }
                 let cut =
                     |text: &str| slice(&text.chars().collect::<Vec<_>>(), offset, length.flatten()).iter().collect();
                 self.map_texts(texts, |text| unknown::is_known(text).then(|| cut(text)))
             }
             Operation::Case { upper, all, pattern } => {
-                self.skip(pattern);
-                self.map_texts(texts, |text| pattern.is_empty().then(|| recase(text, upper, all)))
+                let pattern = self.expand_pattern(if pattern.is_empty() { &[Part::Bare("?")] } else { pattern });
+                self.map_texts(texts, |text| recase(text, Some(upper), all, pattern.as_ref()))
             }
             Operation::Transform('P') => {
                 let expanded: Vec<_> = texts.iter().map(|text| self.expand_template(text)).collect();
                 self.collect(expanded)
             }
             Operation::Transform(letter) => self.map_texts(texts, |text| match letter {
-                'Q' => Some(shell_words::quote(text).into_owned()),
+                'Q' | 'K' | 'k' => Some(single_quoted(text)),
+                'A' => Some(format!("{}={}", parameter.name, single_quoted(text))),
                 'E' => Some(syntax::decode_escapes(text, Escapes::AnsiC)),
-                'U' | 'u' | 'L' => Some(recase(text, letter != 'L', letter != 'u')),
+                'U' | 'u' | 'L' => recase(text, Some(letter != 'L'), letter != 'u', Some(&Pattern::new("?"))),
                 _ => None,
             }),
+            Operation::Other([Part::Quoted(toggle @ ("~" | "~~"))]) => {
+                self.map_texts(texts, |text| recase(text, None, *toggle == "~~", Some(&Pattern::new("?"))))
+            }
             Operation::Other(word) => {
                 self.expand_text(word);
                 &[unknown::ANY]
             }
             _ => texts,
         }
+    }
+
+    /// How many elements of an array, which may have holes, come before an index.
+    fn position(&mut self, array: &'a str, index: i64) -> Option<i64> {
+        let Value::Array(elements) = self.own_variable(array) else { return None };
+        let earlier = elements.iter().filter(|(key, _)| key.parse().is_ok_and(|key: i64| key < index));
+        earlier.count().try_into().ok().filter(|_| index >= 0)
     }
 
     fn map_texts(&self, texts: &[&'a str], change: impl Fn(&str) -> Option<String>) -> &'a [&'a str] {
@@ -230,6 +256,10 @@ impl<'a> Lowering<'a> {
         };
         self.collect(texts.iter().map(changed))
     }
+}
+
+fn single_quoted(text: &str) -> String {
+    format!("'{}'", text.replace('\'', r"'\''"))
 }
 
 fn trim(text: &str, pattern: &Pattern, suffix: bool, longest: bool) -> Option<String> {
@@ -247,7 +277,23 @@ fn trim(text: &str, pattern: &Pattern, suffix: bool, longest: bool) -> Option<St
     Some(text.into()).filter(|_| !unknown::is_open_ended(text))
 }
 
-fn replace(text: &str, pattern: &Pattern, with: &str, scope: ReplaceScope) -> Option<String> {
+/// An unquoted `&` in a replacement stands for the match.
+fn around_ampersands(pieces: &[Piece<'_>]) -> Vec<String> {
+    let mut around = vec![String::new()];
+    for piece in pieces {
+        let runs = piece.text().split(|character| character == '&' && !matches!(piece, Piece::Quoted(_)));
+        for (index, run) in runs.enumerate() {
+            match around.last_mut() {
+                Some(last) if index == 0 => last.push_str(run),
+                _ => around.push(run.into()),
+            }
+        }
+    }
+    around
+}
+
+/// The match is put between the texts of `with`.
+pub(in crate::lower) fn replace(text: &str, pattern: &Pattern, with: &[String], scope: ReplaceScope) -> Option<String> {
     let (mut result, mut rest) = (String::new(), text);
     loop {
         let mut length = None;
@@ -259,7 +305,10 @@ fn replace(text: &str, pattern: &Pattern, with: &str, scope: ReplaceScope) -> Op
             }
         }
         let (matched, after) = rest.split_at(length.unwrap_or_else(|| rest.ceil_char_boundary(1)));
-        result.push_str(if length.is_some() { with } else { matched });
+        if with.len().saturating_mul(matched.len()) > super::LONGEST_BUILT_TEXT {
+            return None;
+        }
+        result += &if length.is_some() { with.join(matched) } else { matched.into() };
         rest = after;
         if result.len() > super::LONGEST_BUILT_TEXT {
             return None;
@@ -283,7 +332,15 @@ fn slice<T>(items: &[T], offset: i64, length: Option<i64>) -> &[T] {
     rest.get(..end).unwrap_or(rest)
 }
 
-fn recase(text: &str, upper: bool, all: bool) -> String {
+/// Changes the letters that match. Without `upper`, each goes to its other case.
+fn recase(text: &str, upper: Option<bool>, all: bool, letters: Option<&Pattern>) -> Option<String> {
     let (changed, kept) = text.split_at(if all { text.len() } else { text.ceil_char_boundary(1) });
-    (if upper { changed.to_uppercase() } else { changed.to_lowercase() }) + kept
+    let recased = changed.split_inclusive(|_| true).map(|letter| {
+        Some(match (letters?.matches(letter)?, upper.unwrap_or_else(|| letter.starts_with(char::is_lowercase))) {
+            (false, _) => letter.into(),
+            (true, true) => letter.to_uppercase(),
+            (true, false) => letter.to_lowercase(),
+        })
+    });
+    Some(recased.collect::<Option<String>>()? + kept)
 }
