@@ -87,6 +87,9 @@ impl<'a> Lowering<'a> {
         if grammar.remote {
             self.go_remote();
         }
+        if run.program == "env" {
+            self.withhold(run.values("unset"), run.has("clear"));
+        }
         for (name, value) in run.with_role(Role::Assign).filter_map(|word| word.split_once('=')) {
             self.set(Key::Variable(name), Value::Absent);
             self.set(Key::Exported(name), Value::Text(value));
