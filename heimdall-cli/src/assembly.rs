@@ -66,8 +66,9 @@ impl Heimdall {
 
         let settings = &config.settings;
         let environment = settings.sandbox.as_ref().and_then(|sandbox| sandbox.env.clone()).unwrap_or_default();
+        let listed = if settings.is_on(GuardId::SecretGuard) { config.secret_names.as_slice() } else { &[] };
         let is_secret = |(name, value): &(&str, &str)| {
-            config.secret_names.iter().any(|listed| listed == name) || environment.denies(name, value)
+            listed.iter().any(|listed| listed == name) || environment.denies(name, value)
         };
         let secrets: Vec<_> =
             world.variables().filter(is_secret).map(|(name, value)| (name.to_owned(), value.to_owned())).collect();

@@ -12,6 +12,7 @@
 mod assembly;
 mod config;
 mod project;
+mod search_results;
 mod self_protection;
 #[doc(hidden)]
 pub mod storage;

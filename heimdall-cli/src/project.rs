@@ -113,10 +113,6 @@ fn project_places(source: &str, folder: &str, world: &World) -> Vec<Place> {
         .collect()
 }
 
-/// Anyone can write a `.git` file, so the main worktree must point back to `linked`.
 fn main_worktree(linked: &str, world: &World) -> Option<String> {
-    let git_folder = world.git_folder(linked)?;
-    let back = world.disk().read(&path::join(&git_folder, "gitdir"))?;
-    let (main, _) = git_folder.rsplit_once("/.git/worktrees/")?;
-    (world.resolve(&path::join(&git_folder, back.trim())) == path::join(linked, ".git")).then(|| main.into())
+    Some(world.shared_git_folder(linked)?.strip_suffix("/.git")?.into())
 }

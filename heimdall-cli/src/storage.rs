@@ -2,7 +2,10 @@
 
 use std::fs::{self, File};
 use std::io::{self, Write};
-use std::path::Path;
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+
+use heimdall_guard_core::World;
 
 /// Gives a file new content all at once. A link to it stays a link, and its mode is kept.
 pub fn replace(file: &Path, content: &[u8]) -> io::Result<()> {
@@ -25,4 +28,14 @@ pub fn replace(file: &Path, content: &[u8]) -> io::Result<()> {
 pub fn lock_folder(folder: &str) -> io::Result<File> {
     let lock = fs::create_dir_all(folder).and_then(|()| File::open(folder)).and_then(|file| file.lock().map(|()| file));
     lock.map_err(|error| io::Error::new(error.kind(), format!("{folder} cannot be opened: {error}")))
+}
+
+/// Where jobs and the log are kept. The sandbox hides it.
+pub fn state_folder(world: &World) -> PathBuf {
+    Path::new(world.home()).join(".local/state/heimdall")
+}
+
+/// Creates a folder that only this user may enter.
+pub fn make_private_folder(folder: &Path) -> io::Result<()> {
+    fs::DirBuilder::new().recursive(true).mode(0o700).create(folder)
 }

@@ -13,10 +13,11 @@ pub(crate) struct Table<T> {
     /// The first bytes of each name as a number, which is quicker to search than text.
     prefixes: Vec<u64>,
     /// Sorted by name. Several names may share an entry.
-    names: Vec<(&'static [u8], usize)>,
+    names: Names,
     entries: Vec<(&'static [u8], Decoded<T>)>,
 }
 
+type Names = Vec<(&'static [u8], usize)>;
 type Decoded<T> = OnceLock<Option<Box<T>>>;
 
 impl<T: Serialize + DeserializeOwned> Table<T> {
@@ -30,7 +31,7 @@ impl<T: Serialize + DeserializeOwned> Table<T> {
 
     /// `bytes` come from [`Self::encode`] in the same build, so decoding them cannot fail.
     pub(crate) fn open(bytes: &'static [u8]) -> Self {
-        let ((names, lengths), mut rest): ((Vec<(&[u8], _)>, Vec<usize>), _) =
+        let ((names, lengths), mut rest): ((Names, Vec<usize>), _) =
             postcard::take_from_bytes(bytes).unwrap_or_default();
         let entry = |length| (rest.split_off(..length).unwrap_or_default(), OnceLock::new());
         let prefixes = names.iter().map(|(name, _)| prefix(name)).collect();

@@ -20,6 +20,8 @@ pub struct Config {
     pub network: Option<Network>,
     /// If false, no user namespace is made, which takes root.
     pub user_namespace: Option<bool>,
+    /// Which Unix sockets commands may connect to.
+    pub unix_sockets: Option<UnixSockets>,
     /// One writable tree through which the writable paths beneath it are mounted.
     pub bind_root: Option<String>,
     /// Path prefixes and their modes. The longest match decides, and a key replaces the default of the same name.
@@ -39,6 +41,18 @@ pub enum Network {
     Host,
     /// Only a loopback of its own.
     None,
+}
+
+/// Which Unix sockets commands may connect to.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(rename_all = "lowercase")]
+pub enum UnixSockets {
+    /// Their own, and those that `paths` names with write mode.
+    #[default]
+    Own,
+    /// Any that they can see. A sandbox inside the sandbox needs this.
+    All,
 }
 
 /// What may be done with a path. The order is that of freedom.

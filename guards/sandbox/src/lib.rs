@@ -15,16 +15,24 @@ mod config;
 mod defaults;
 mod environment;
 mod file_tools;
+mod plan;
+#[cfg_attr(target_os = "linux", path = "linux/mod.rs")]
+#[cfg_attr(not(target_os = "linux"), path = "unsupported.rs")]
+mod platform;
 mod policy;
+mod running;
 
 use std::sync::OnceLock;
 
 use heimdall_guard_core::{World, path};
 
-pub use self::config::{Config, Entries, Entry, Environment, Mode, Network};
+pub use self::config::{Config, Entries, Entry, Environment, Mode, Network, UnixSockets};
 pub use self::environment::url_password;
-use self::policy::Policy;
-pub use self::policy::{Origin, PathError, Rule};
+pub use self::plan::{Mount, MountKind, Plan, PlanError, Upkeep};
+pub use self::platform::{Running, run_helper_if_asked};
+pub use self::policy::PathError;
+use self::policy::{Origin, Policy, Rule};
+pub use self::running::{Ended, Pipes, StartError, exit_code};
 
 /// The guard.
 #[derive(Clone, Debug)]
@@ -80,8 +88,9 @@ impl Sandbox {
     /// Adds an entry unless it would allow more than the policy does now. Returns whether it was added.
     pub fn tighten(&mut self, key: &str, entry: &Entry, world: &World) -> Result<bool, PathError> {
         let rule = Rule::configured(key, entry, world)?;
-        let now = self.policy(world).rule_for(&world.resolve(&rule.path));
-        let tightens = rule.mode == Mode::Deny || now.is_some_and(|now| rule.mode <= now.mode && now.content.is_none());
+        let now = || self.policy(world).rule_for(&world.resolve(&rule.path));
+        let tightens =
+            rule.mode == Mode::Deny || now().is_some_and(|now| rule.mode <= now.mode && now.content.is_none());
         if tightens {
             self.configured.push(rule);
             self.policy.take();

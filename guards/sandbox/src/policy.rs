@@ -1,33 +1,39 @@
 //! The path policy. File tools are judged against it, and the shell is confined by it.
 
+use std::collections::BTreeMap;
+
 use heimdall_guard_core::{Node, World, path};
-use serde::Serialize;
 
 use crate::{Entry, Mode, defaults};
 
 /// What may be done with a path and all beneath it.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
-pub struct Rule {
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Rule {
     /// An absolute path.
-    pub path: String,
+    pub(crate) path: String,
     /// What may be done.
-    pub mode: Mode,
+    pub(crate) mode: Mode,
     /// What commands read in place of the file.
-    pub content: Option<String>,
+    pub(crate) content: Option<String>,
     /// Where the rule comes from.
-    pub origin: Origin,
+    pub(crate) origin: Origin,
+    /// The folder that commands get in place of this one.
+    pub(crate) source: Option<String>,
 }
 
 /// Where a [`Rule`] comes from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
-pub enum Origin {
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Origin {
     /// Heimdall's defaults.
     Default,
     /// A config file.
     Config,
+    /// The person's grant.
+    Grant,
+    /// What is there runs later, outside the sandbox.
+    Guarded,
+    /// The file holds secrets or the policy.
+    Secret,
 }
 
 /// A path in the config cannot be used.
@@ -51,11 +57,13 @@ pub enum PathError {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Policy {
     pub(crate) rules: Vec<Rule>,
+    /// Paths as they were written, to their real paths.
+    pub(crate) aliases: BTreeMap<String, String>,
 }
 
 impl Rule {
     pub(crate) fn new(path: impl Into<String>, mode: Mode, origin: Origin) -> Self {
-        Self { path: path.into(), mode, content: None, origin }
+        Self { path: path.into(), mode, content: None, origin, source: None }
     }
 
     pub(crate) fn configured(key: &str, entry: &Entry, world: &World) -> Result<Self, PathError> {
@@ -76,19 +84,36 @@ impl Policy {
         };
         let mut rules: Vec<_> = defaults::READABLE.split(' ').map(rule(Mode::Read)).collect();
         rules.extend(beneath("~", defaults::DENIED));
+        rules.extend(beneath("/etc", "shadow gshadow"));
         rules.extend(
             defaults::WRITABLE.split(' ').chain(world.temp_variable()).chain([agent_folder]).map(rule(Mode::Write)),
         );
         rules.extend(beneath(agent_folder, defaults::AGENT_SECRETS));
         rules.extend_from_slice(configured);
-        for rule in &mut rules {
+        let mut policy = Self::default();
+        for mut rule in rules {
+            let written = std::mem::take(&mut rule.path);
             // Most of the defaults are absent, which one look tells.
-            let top = path::beneath(world.home(), &rule.path).and_then(|rest| rest.split('/').next());
-            if top.is_none_or(|top| world.disk().node(&path::join(world.home(), top)) != Node::Missing) {
-                rule.path = world.resolve(&rule.path);
+            let top = path::beneath(world.home(), &written).and_then(|rest| rest.split('/').next());
+            let is_absent = top.is_some_and(|top| world.disk().node(&path::join(world.home(), top)) == Node::Missing);
+            rule.path = if is_absent { written.clone() } else { world.resolve(&written) };
+            // A checkout or a command can put a link in the workspace, which must not open what it points to.
+            let in_workspace =
+                |file: &str| path::covers(world.workspace(), file) && !path::covers(world.workspace(), world.home());
+            if rule.mode == Mode::Deny || rule.content.is_some() || in_workspace(&rule.path) || !in_workspace(&written)
+            {
+                policy.alias(&written, &rule.path);
+                policy.rules.push(rule);
             }
         }
-        Self { rules }
+        policy
+    }
+
+    pub(crate) fn alias(&mut self, written: &str, real: &str) {
+        let written = path::normalize(written);
+        if written != real && written.starts_with('/') {
+            self.aliases.insert(written.into(), real.into());
+        }
     }
 
     pub(crate) fn rule_for(&self, real: &str) -> Option<&Rule> {

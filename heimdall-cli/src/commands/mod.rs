@@ -1,11 +1,14 @@
 //! The command line: input, output and exit codes.
 
 mod check;
+mod exec;
 mod explain;
 mod hook;
 mod init;
+mod jobs;
 mod lines;
 mod redact;
+mod signals;
 mod status;
 mod trust;
 
@@ -52,6 +55,18 @@ enum Command {
     Explain {
         #[command(flatten)]
         call: CallArguments,
+    },
+    /// Run a command in the sandbox and redact its output, without judging it first. Exits 125 if it cannot start
+    #[command(
+        after_help = "Examples:\n  heimdall exec -c 'npm test'\n  heimdall exec --background -c 'npm run dev'\n  heimdall exec --dry-run"
+    )]
+    Exec(exec::Options),
+    /// Judge a command, ask on the terminal if need be, and then run it as `exec` does
+    Run(exec::Options),
+    /// List, read and stop the commands that run in the background
+    Jobs {
+        #[command(subcommand)]
+        action: Option<jobs::Action>,
     },
     /// Copy standard input to standard output, without the secrets in it
     Redact,
@@ -106,13 +121,17 @@ impl CallArguments {
 }
 
 pub(crate) fn main() -> u8 {
+    heimdall_guard_sandbox::run_helper_if_asked();
     let outcome = panic::catch_unwind(|| run(parse())).unwrap_or_else(|_| Err("internal error".into()));
     outcome.unwrap_or_else(|error| {
-        for line in format!("heimdall: {error}").lines() {
-            _ = writeln!(io::stderr(), "{}", Printable(line));
-        }
+        report(&error);
         BLOCKED
     })
+}
+
+fn report(message: &impl std::fmt::Display) {
+    let text: String = format!("heimdall: {message}").lines().map(|line| format!("{}\n", Printable(line))).collect();
+    _ = io::stderr().write_all(text.as_bytes());
 }
 
 fn parse() -> Command {
@@ -131,6 +150,9 @@ fn run(command: Command) -> Outcome {
         Command::Check { jsonl: true, .. } => lines::run(),
         Command::Check { call, json, .. } => check::run(&call.into_call()?, json),
         Command::Explain { call } => explain::run(&call.into_call()?),
+        Command::Exec(options) => exec::run(&options, false),
+        Command::Run(options) => exec::run(&options, true),
+        Command::Jobs { action } => jobs::run(action),
         Command::Redact => redact::run(),
         Command::Init { user } => init::run(user),
         Command::Trust { revoke, dry_run } => trust::run(revoke, dry_run),
@@ -146,10 +168,7 @@ fn working_folder() -> io::Result<String> {
 }
 
 fn warn(heimdall: &Heimdall) {
-    heimdall
-        .warnings()
-        .iter()
-        .for_each(|warning| _ = writeln!(io::stderr(), "heimdall: warning: {}", Printable(warning)));
+    heimdall.warnings().iter().for_each(|warning| report(&format!("warning: {warning}")));
 }
 
 fn exit_code(decision: Decision) -> u8 {

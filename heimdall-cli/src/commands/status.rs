@@ -30,6 +30,7 @@ fn report(heimdall: &Heimdall) -> Value {
         "guards": heimdall.guards().ids().collect::<Vec<_>>(),
         "files": config.layers.iter().map(|layer| &layer.file).chain(&config.other_files).collect::<Vec<_>>(),
         "settings": settings(heimdall),
+        "sandbox": sandbox_status(heimdall),
         "warnings": heimdall.warnings(),
         "errors": config.errors.iter().map(ToString::to_string).collect::<Vec<_>>(),
     })
@@ -52,11 +53,12 @@ pub(crate) fn render(heimdall: &Heimdall) -> String {
         .collect();
     let width =
         rows.iter().map(|(setting, _)| setting.chars().count()).filter(|width| *width <= 60).max().unwrap_or_default();
-    let sections: [(_, Vec<String>); 6] = [
+    let sections: [(_, Vec<String>); 7] = [
         ("Workspace", vec![world.workspace().into()]),
         ("Guards", vec![heimdall.guards().ids().collect::<Vec<_>>().join(", ")]),
         ("Files", layers.chain(config.other_files.iter().map(|file| short(file))).collect()),
         ("Settings", rows.iter().map(|(setting, origin)| format!("{setting:width$}  ({origin})")).collect()),
+        ("Sandbox", sandbox_status(heimdall)),
         ("Warnings", heimdall.warnings()),
         ("Errors, which block every call", config.errors.iter().map(ToString::to_string).collect()),
     ];
@@ -64,6 +66,22 @@ pub(crate) fn render(heimdall: &Heimdall) -> String {
         lines.iter().fold(format!("{title}\n"), |text, line| format!("{text}  {}\n", Printable(line)))
     };
     sections.into_iter().filter(|(_, lines)| !lines.is_empty()).map(section).collect()
+}
+
+/// What this machine enforces, found by starting a sandbox.
+fn sandbox_status(heimdall: &Heimdall) -> Vec<String> {
+    let Ok(sandbox) = heimdall.sandbox() else { return Vec::new() };
+    match sandbox.probe(heimdall.world()) {
+        Ok(enforced) => enforced,
+        Err(error) if error.is_unavailable() && sandbox.config().required == Some(false) => {
+            let cause = error.to_string().lines().next().unwrap_or_default().to_owned();
+            vec![
+                format!("Commands run UNCONFINED, because `sandbox.required` is false and {cause}"),
+                "Every other guard and redaction still apply".into(),
+            ]
+        }
+        Err(error) => format!("No command can run: {error}").lines().map(String::from).collect(),
+    }
 }
 
 fn settings(heimdall: &Heimdall) -> Vec<Setting> {

@@ -62,9 +62,7 @@ impl Config {
             match (config.add(place, &mut merged, world), place.kind) {
                 (Ok(()), _) => {}
                 // The users of these two are promised that a mistake never stops the agent.
-                (Err(error), Kind::Aegis | Kind::DirPermission) => {
-                    config.warnings.push(format!("skipped {error}"))
-                }
+                (Err(error), Kind::Aegis | Kind::DirPermission) => config.warnings.push(format!("skipped {error}")),
                 (Err(error), _) => config.errors.push(error),
             }
         }

@@ -77,6 +77,7 @@ fn tightens(keys: &[&str], value: &Value, now: &Settings) -> bool {
         (["sandbox", "network"], _) => {
             value == "none" || sandbox.and_then(|sandbox| sandbox.network) != Some(Network::None)
         }
+        (["sandbox", "unixSockets"], _) => value == "own",
         (["sandbox", "env", "allow"], _) => env.is_none_or(|env| env.allow.is_none()),
         _ => false,
     }

@@ -204,6 +204,11 @@ fn places() -> impl Iterator<Item = (Class, Base, &'static str)> {
     PLACES.iter().flat_map(|&(class, base, places)| places.iter().map(move |place| (class, base, *place)))
 }
 
+/// The places in a home folder from which a shell, git or the desktop takes commands to run.
+pub fn startup_files() -> impl Iterator<Item = &'static str> {
+    places().filter(|(class, base, _)| (*class, *base) == (Class::Startup, Base::Home)).map(|(.., place)| place)
+}
+
 /// macOS ignores letter case, so protected places do too.
 fn covers_in_any_case(folder: &str, path: &str) -> bool {
     path.split_at_checked(folder.len())

@@ -5,7 +5,7 @@ mod names;
 
 use std::borrow::Cow;
 
-pub use class::{Class, Classes};
+pub use class::{Class, Classes, startup_files};
 pub(crate) use class::{classify, held_by};
 pub use names::is_dotenv;
 

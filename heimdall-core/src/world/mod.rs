@@ -14,7 +14,7 @@ pub(crate) use git_config::GitConfig;
 pub use sample::MemoryDisk;
 pub(crate) use view::View;
 
-use crate::{Class, path};
+use crate::{Class, Classes, path};
 
 /// The home folder, the workspace, the environment and the disk.
 #[derive(Debug)]
@@ -132,6 +132,19 @@ impl World {
         }
     }
 
+    /// The git folder that a linked worktree shares with the others. Anyone can write a `.git` file, so it must point back.
+    pub fn shared_git_folder(&self, root: &str) -> Option<String> {
+        let own = self.git_folder(root)?;
+        let (shared, _) = own.rsplit_once("/worktrees/")?;
+        let back = self.disk.read(&path::join(&own, "gitdir"))?;
+        (self.resolve(&path::join(&own, back.trim())) == path::join(root, ".git")).then(|| shared.into())
+    }
+
+    /// The classes of a real path.
+    pub fn classify(&self, real: &str) -> Classes {
+        path::classify(real, real, self)
+    }
+
     /// The folders that hold only temporary files.
     pub fn temp_folders(&self) -> impl Iterator<Item = &str> {
         const USUAL: [&str; 7] = [
@@ -155,7 +168,8 @@ impl World {
         &self.protected_branches
     }
 
-    pub(crate) fn protected_paths(&self) -> &[(String, Class)] {
+    /// The paths that were given a class.
+    pub fn protected_paths(&self) -> &[(String, Class)] {
         &self.protected_paths
     }
 }
