@@ -108,7 +108,7 @@ impl Row {
             }
             if let Some(places @ [(from, _), ..]) = row.places.get(cell..cell + shared) {
                 let to = places.last().map_or(*from, |(_, to)| *to);
-                let in_text = |cell| (row.text_column.start + cell).min(row.text_column.end);
+                let in_text = |cell: usize| (row.text_column.start + cell).min(row.text_column.end);
                 cuts.push(row.start + usize::from(*from)..row.start + usize::from(to));
                 cuts.push(in_text(cell)..in_text(cell + shared));
             }
