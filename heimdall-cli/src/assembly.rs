@@ -2,6 +2,7 @@ use std::io;
 
 use heimdall_guard_aegis::Aegis;
 use heimdall_guard_command_policy::CommandPolicy;
+use heimdall_guard_core::pack::{Pack, RuleInfo};
 use heimdall_guard_core::{
     ANALYSIS, Aggregator, Call, Class, Decision, Finding, Guard, ToolCall, Verdict, World, path, unknown,
 };
@@ -13,9 +14,10 @@ use heimdall_guard_sandbox::{Sandbox, url_password};
 use heimdall_guard_secret::{Redactor, Secret, credentials_in_dotenv};
 use heimdall_guard_sops::Sops;
 
-use crate::config::{Config, ConfigError, GuardId, TrustStore};
-use crate::project::{self, Project};
-use crate::self_protection::SelfProtection;
+use crate::Sources;
+use crate::config::{Config, ConfigError, GuardId, TrustStore, built_in_packs};
+use crate::project::{self, Place, Project};
+use crate::self_protection::{self, SelfProtection};
 
 /// What a host knows and the config files do not.
 #[derive(Clone, Debug, Default)]
@@ -52,9 +54,19 @@ impl Heimdall {
 
     /// The same, with what has happened in a session. If the config is broken, every call is blocked.
     pub fn in_session(world: World, session: &Session) -> Self {
+        Self::from_sources(world, session, &Sources::InForce)
+    }
+
+    /// The same, with a policy that need not be the one in force.
+    pub fn from_sources(world: World, session: &Session, sources: &Sources) -> Self {
         let project = Project::around(&world);
-        let mut world = world.with_workspace(&project.root);
-        let mut config = Config::load(&project, &world);
+        let world = world.with_workspace(&project.root);
+        let config = Config::load(&project, sources, &world);
+        Self::assemble(world, config, &project.places, session)
+    }
+
+    pub(crate) fn assemble(world: World, mut config: Config, places: &[Place], session: &Session) -> Self {
+        let mut world = config.packs.iter().fold(world, |world, own| world.with_grammars_of(own.pack));
         let agent_folder = session.agent_folder.clone().unwrap_or_else(|| project::pi_folder(&world));
         let sandbox = sandbox(&config, &world).map_err(|error| config.errors.push(error)).ok();
         let sandbox = sandbox.map(|sandbox| {
@@ -72,8 +84,7 @@ impl Heimdall {
         };
         let secrets: Vec<_> =
             world.variables().filter(is_secret).map(|(name, value)| (name.to_owned(), value.to_owned())).collect();
-        world =
-            protect(world, &project).with_protected_branches(settings.protected_branches.clone().unwrap_or_default());
+        world = protect(world, places).with_protected_branches(settings.protected_branches.clone().unwrap_or_default());
         if !secrets.is_empty() {
             world = world.with_variables(secrets.iter().map(|(name, _)| (name.clone(), unknown::ANY.into())));
         }
@@ -92,6 +103,7 @@ impl Heimdall {
         guards.push_if(settings.is_on(GuardId::DirPermission), || boundary.clone());
         guards.push_if(settings.is_on(GuardId::Aegis) && !session.aegis_off, || aegis(&config));
         guards.push_if(settings.is_on(GuardId::Permissive), || Permissive::new(settings.preset.unwrap_or_default()));
+        guards = config.packs.iter().map(|own| own.pack).fold(guards, Aggregator::with);
         Self { world, config, guards, sandbox, boundary, secrets }
     }
 
@@ -108,6 +120,24 @@ impl Heimdall {
     /// The guards that are on.
     pub fn guards(&self) -> &Aggregator {
         &self.guards
+    }
+
+    /// The packs whose rules apply, in the order of their guards.
+    pub fn packs(&self) -> Vec<&'static Pack> {
+        let settings = &self.config.settings;
+        let single = built_in_packs().into_iter().filter(|(guard, _)| settings.is_on(*guard)).map(|(_, pack)| pack);
+        let preset = settings.preset.unwrap_or_default().packs().filter(|_| settings.is_on(GuardId::Permissive));
+        [&self_protection::PACK]
+            .into_iter()
+            .chain(single)
+            .chain(preset)
+            .chain(self.config.packs.iter().map(|own| own.pack))
+            .collect()
+    }
+
+    /// A rule's decision, after `rules` in the config.
+    pub fn decision_of(&self, rule: &RuleInfo) -> Decision {
+        self.config.settings.rules.as_ref().and_then(|rules| rules.get(&rule.id)).copied().unwrap_or(rule.decision)
     }
 
     /// What was read from the config files.
@@ -181,11 +211,11 @@ fn aegis(config: &Config) -> Aegis {
 }
 
 /// The usual places are protected by their names. This adds where they really are, behind links and variables.
-fn protect(world: World, project: &Project) -> World {
-    let has_own_folder = project.places.iter().any(|place| path::covers(&project::user_folder(&world), &place.file));
+fn protect(world: World, places: &[Place]) -> World {
+    let has_own_folder = places.iter().any(|place| path::covers(&project::user_folder(&world), &place.file));
     let trust_store = has_own_folder.then(|| (TrustStore::file(&world), Class::HeimdallConfig));
     let files: Vec<_> =
-        project.places.iter().map(|place| (place.file.clone(), place.kind.class())).chain(trust_store).collect();
+        places.iter().map(|place| (place.file.clone(), place.kind.class())).chain(trust_store).collect();
     let binary = std::env::current_exe().map(|binary| binary.to_string_lossy().into_owned());
     let world = files.into_iter().fold(world, |world, (file, class)| {
         let real = Some(world.resolve(&file)).filter(|real| *real != file);

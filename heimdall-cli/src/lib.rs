@@ -11,14 +11,21 @@
 
 mod assembly;
 mod config;
+pub mod log;
+mod origins;
 mod project;
 mod search_results;
 mod self_protection;
+mod snapshot;
+mod sources;
 #[doc(hidden)]
 pub mod storage;
 
 pub use assembly::{Heimdall, Session};
-pub use config::{Config, ConfigError, Layer};
+pub use config::{Config, ConfigError, Layer, OwnPack};
+pub use origins::Setting;
+pub use snapshot::{Drift, NotASnapshot};
+pub use sources::Sources;
 
 /// The JSON Schema of `config.json` and `heimdall.json`.
 pub const SCHEMA: &str = include_str!("../config.schema.json");

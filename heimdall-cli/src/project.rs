@@ -9,10 +9,13 @@ pub(crate) enum Kind {
     Aegis,
     DirPermission,
     SecretNames,
+    Packs,
+    Pack,
 }
 
 /// In the order in which they are merged.
-const PROJECT_FILES: [(&str, Kind); 5] = [
+const PROJECT_FILES: [(&str, Kind); 6] = [
+    (".heimdall/packs", Kind::Packs),
     (".heimdall/config.json", Kind::Settings),
     (".pi/heimdall.json", Kind::Settings),
     (".pi/aegis.json", Kind::Aegis),
@@ -83,6 +86,7 @@ impl Project {
         let (own, pi) = (user_folder(world), pi_folder(world));
         let (has_own, has_pi) = (exists(&own), exists(&pi));
         let user = [
+            (has_own, &own, "packs", Kind::Packs),
             (has_own, &own, "config.json", Kind::Settings),
             (has_pi, &pi, "heimdall.json", Kind::Settings),
             (has_pi, &pi, "pi-dir-permission.json", Kind::DirPermission),
@@ -101,7 +105,7 @@ impl Project {
     }
 }
 
-fn project_places(source: &str, folder: &str, world: &World) -> Vec<Place> {
+pub(crate) fn project_places(source: &str, folder: &str, world: &World) -> Vec<Place> {
     let by_top = PROJECT_FILES.chunk_by(|one, next| path::parent(one.0) == path::parent(next.0));
     let present = by_top.filter(|files| {
         let top = files.first().and_then(|(name, _)| name.split('/').next());

@@ -24,6 +24,6 @@ mod tests {
     #[test]
     fn each_rule_stops_its_examples_and_allows_their_near_misses() {
         assert_eq!(PACK.wrong_examples(), [""; 0]);
-        insta::assert_snapshot!(PACK.render_examples(&SelfProtection));
+        insta::assert_snapshot!(PACK.snapshot(&SelfProtection));
     }
 }

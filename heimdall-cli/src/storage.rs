@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, Write};
-use std::os::unix::fs::DirBuilderExt;
+use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use heimdall_guard_core::World;
@@ -11,9 +11,9 @@ use heimdall_guard_core::World;
 pub fn replace(file: &Path, content: &[u8]) -> io::Result<()> {
     let write = || {
         let real = fs::canonicalize(file).unwrap_or_else(|_| file.into());
-        let folder = real.parent().unwrap_or(Path::new("."));
+        let folder = real.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
         fs::create_dir_all(folder)?;
-        let mut new = tempfile::NamedTempFile::new_in(folder)?;
+        let mut new = tempfile::Builder::new().permissions(PermissionsExt::from_mode(0o666)).tempfile_in(folder)?;
         if let Ok(old) = fs::metadata(&real) {
             new.as_file().set_permissions(old.permissions())?;
         }

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::grammar::Role;
 use crate::limits::Limit;
+use crate::pack::Pack;
 use crate::{Classes, Span, ToolCall, World, unknown};
 
 /// A tool call, lowered to its effects.
@@ -119,6 +120,8 @@ pub struct Invocation<'a> {
     pub arguments: &'a [Argument<'a>],
     /// What the analysis found out about it.
     pub facts: &'a [Fact],
+    /// The pack whose own grammar this reading is by. Such a reading is in addition to the usual one.
+    pub(crate) read_for: Option<&'static Pack>,
 }
 
 /// An option or an operand.

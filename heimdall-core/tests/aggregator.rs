@@ -69,13 +69,13 @@ fn large_harmless_commands_are_allowed() {
 fn a_mistake_in_a_pack_is_named_with_its_line() {
     let pack = |when: &str| {
         let rest = "decision = 'block'\nreason = ''\ninstead = ''\nmatch = ['git push -f']\nno_match = ['git push']";
-        Pack::from_toml(&format!("\n[rule.a]\nrun = 'git push'\nwhen = {when}\n{rest}"))
+        Pack::from_toml("test", &format!("\n[rule.a]\nrun = 'git push'\nwhen = {when}\n{rest}"))
     };
     assert_eq!(pack("{ force = true }").unwrap().wrong_examples(), [""; 0]);
     assert_eq!(pack("{ force = false }").unwrap().wrong_examples().len(), 2);
     assert_eq!(
         pack("{ forse = true }").unwrap_err().to_string(),
-        "line 2: rule `a`: the program's grammar declares no `forse`"
+        "line 4: rule `a`: the program's grammar declares no `forse`"
     );
     assert!(pack("{ path = { is = 'hom' } }").unwrap_err().to_string().contains("unknown variant `hom`"));
 }

@@ -10,6 +10,6 @@ fn each_rule_stops_its_examples_and_allows_their_near_misses() {
 #[test]
 fn verdicts() {
     for (name, preset) in [("permissive", Preset::Permissive), ("standard", Preset::Standard)] {
-        insta::assert_snapshot!(name, preset.packs().last().unwrap().render_examples(&Permissive::new(preset)));
+        insta::assert_snapshot!(name, preset.packs().last().unwrap().snapshot(&Permissive::new(preset)));
     }
 }

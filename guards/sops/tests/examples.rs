@@ -9,5 +9,5 @@ fn each_rule_stops_its_examples_and_allows_their_near_misses() {
 
 #[test]
 fn verdicts() {
-    insta::assert_snapshot!(PACK.render_examples(&Sops));
+    insta::assert_snapshot!(PACK.snapshot(&Sops));
 }

@@ -2,19 +2,11 @@
 
 use std::io::{self, Write};
 
-use heimdall_guard_cli::Heimdall;
+use heimdall_guard_cli::{Heimdall, Setting};
 use heimdall_guard_core::{Printable, path};
-use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{BLOCKED, Outcome};
-
-#[derive(Serialize)]
-struct Setting {
-    key: String,
-    value: Value,
-    origin: String,
-}
 
 pub(super) fn run(as_json: bool) -> Outcome {
     let heimdall = Heimdall::open(".")?;
@@ -28,8 +20,8 @@ fn report(heimdall: &Heimdall) -> Value {
     json!({
         "workspace": heimdall.world().workspace(),
         "guards": heimdall.guards().ids().collect::<Vec<_>>(),
-        "files": config.layers.iter().map(|layer| &layer.file).chain(&config.other_files).collect::<Vec<_>>(),
-        "settings": settings(heimdall),
+        "files": config.layers.iter().map(|layer| &layer.file).chain(&config.other_files).chain(config.packs.iter().map(|own| &own.file)).collect::<Vec<_>>(),
+        "settings": heimdall.settings(),
         "sandbox": sandbox_status(heimdall),
         "warnings": heimdall.warnings(),
         "errors": config.errors.iter().map(ToString::to_string).collect::<Vec<_>>(),
@@ -47,16 +39,24 @@ pub(crate) fn render(heimdall: &Heimdall) -> String {
         (false, true) => short(&layer.file) + " (trusted)",
         (false, false) => short(&layer.file) + " (not trusted)",
     });
-    let rows: Vec<_> = settings(heimdall)
+    let rows: Vec<_> = heimdall
+        .settings()
         .iter()
-        .map(|Setting { key, value, origin }| (format!("{key}: {value}"), short(origin)))
+        .map(|Setting { key, value, origin, .. }| (format!("{key}: {value}"), short(origin)))
         .collect();
     let width =
         rows.iter().map(|(setting, _)| setting.chars().count()).filter(|width| *width <= 60).max().unwrap_or_default();
     let sections: [(_, Vec<String>); 7] = [
         ("Workspace", vec![world.workspace().into()]),
         ("Guards", vec![heimdall.guards().ids().collect::<Vec<_>>().join(", ")]),
-        ("Files", layers.chain(config.other_files.iter().map(|file| short(file))).collect()),
+        (
+            "Files",
+            layers
+                .chain(
+                    config.other_files.iter().chain(config.packs.iter().map(|own| &own.file)).map(|file| short(file)),
+                )
+                .collect(),
+        ),
         ("Settings", rows.iter().map(|(setting, origin)| format!("{setting:width$}  ({origin})")).collect()),
         ("Sandbox", sandbox_status(heimdall)),
         ("Warnings", heimdall.warnings()),
@@ -81,48 +81,5 @@ fn sandbox_status(heimdall: &Heimdall) -> Vec<String> {
             ]
         }
         Err(error) => format!("No command can run: {error}").lines().map(String::from).collect(),
-    }
-}
-
-fn settings(heimdall: &Heimdall) -> Vec<Setting> {
-    let defaults = json!({
-        "preset": "standard",
-        "protectedBranches": ["main", "master"],
-        "sandbox": { "enabled": true, "required": true, "network": "host", "userNamespace": true },
-    });
-    let mut settings = Vec::new();
-    lay_over(&mut settings, "", &defaults, "default");
-    for layer in &heimdall.config().layers {
-        lay_over(&mut settings, "", &layer.applied, &layer.file);
-    }
-    let names = heimdall.config().secret_names.iter().map(|name| ("secret".into(), json!(name), ".env.json".into()));
-    let aegis = heimdall.aegis();
-    let rules = aegis.rules().iter().map(|rule| {
-        let origin = rule.project.as_ref().map_or("default".into(), |folder| path::join(folder, ".pi/aegis.json"));
-        (format!("aegis.{}", rule.name), json!({ "pattern": rule.pattern(), "action": rule.action }), origin)
-    });
-    settings.extend(names.chain(rules).map(|(key, value, origin)| Setting { key, value, origin }));
-    settings
-}
-
-/// Follows the rules of the merge: a list adds its items, and anything else replaces what was there.
-fn lay_over(settings: &mut Vec<Setting>, key: &str, value: &Value, origin: &str) {
-    let setting = |value: &Value| Setting { key: key.into(), value: value.clone(), origin: origin.into() };
-    match value {
-        Value::Object(object) if !key.starts_with("sandbox.paths.") => {
-            for (name, value) in object.iter().filter(|(name, _)| *name != "$schema") {
-                lay_over(settings, [key, name].join(".").trim_start_matches('.'), value, origin);
-            }
-        }
-        Value::Array(items) => settings.extend(items.iter().map(setting)),
-        _ => {
-            let is_replaced = |old: &Setting| {
-                old.key
-                    .strip_prefix(key)
-                    .is_some_and(|rest| rest.is_empty() || (value.is_null() && rest.starts_with('.')))
-            };
-            settings.retain(|old| !is_replaced(old) || (value.is_null() && old.origin == "default"));
-            settings.push(setting(value));
-        }
     }
 }

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use heimdall_guard_core::pack::PackError;
 use heimdall_guard_core::{Node, World};
 use jsonc_parser::common::Ranged;
 use jsonc_parser::{CollectOptions, ParseOptions, ast};
@@ -30,6 +31,17 @@ impl ConfigError {
     pub(crate) fn new(file: &str, problem: impl fmt::Display) -> Self {
         Self { file: file.into(), line: None, key: String::new(), problem: problem.to_string() }
     }
+
+    pub(super) fn unreadable(file: &str) -> Self {
+        Self::new(file, "it cannot be read. It must be a regular file of at most 4 MiB that this user may read")
+    }
+
+    pub(super) fn in_pack(file: &str, error: PackError) -> Self {
+        match error {
+            PackError::Invalid { line, problem } => Self { line: Some(line), ..Self::new(file, problem) },
+            other => Self::new(file, other),
+        }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -57,13 +69,12 @@ impl JsonFile {
         if world.disk().node(file) == Node::Missing {
             return Ok(None);
         }
-        let unreadable = || {
-            ConfigError::new(
-                file,
-                "it cannot be read. It must be a regular file of at most 4 MiB that this user may read",
-            )
-        };
-        let text = world.disk().read(file).ok_or_else(unreadable)?.trim_start_matches('\u{FEFF}').to_owned();
+        let text = world
+            .disk()
+            .read(file)
+            .ok_or_else(|| ConfigError::unreadable(file))?
+            .trim_start_matches('\u{FEFF}')
+            .to_owned();
         let parsed =
             jsonc_parser::parse_to_ast(&text, &CollectOptions::default(), &parse_options()).map_err(|error| {
                 let problem = format!("this is not valid JSON at column {}: {}", error.column_display(), error.kind());

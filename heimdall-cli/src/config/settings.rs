@@ -3,12 +3,14 @@
 use std::collections::BTreeMap;
 
 use heimdall_guard_command_policy::Policy;
+use heimdall_guard_core::pack::Pack;
 use heimdall_guard_core::{ANALYSIS_RULES, Decision, World, path};
 use heimdall_guard_permissive::Preset;
 use heimdall_guard_sandbox::{PathError, Sandbox};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::OwnPack;
 use super::json::{ConfigError, JsonFile, did_you_mean};
 use crate::self_protection;
 
@@ -31,6 +33,19 @@ pub(crate) struct Settings {
     /// Commands that the agent may not run.
     pub(crate) command_policies: Option<Vec<Policy>>,
     pub(crate) sandbox: Option<heimdall_guard_sandbox::Config>,
+    /// Which verdicts are logged. The default is `stopped`.
+    pub(crate) log: Option<LogLevel>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum LogLevel {
+    Off,
+    /// Every confirm and block.
+    #[default]
+    Stopped,
+    All,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -49,11 +64,24 @@ pub(crate) enum GuardId {
     Permissive,
 }
 
+/// The packs of the guards that have only one.
+pub(crate) fn built_in_packs() -> [(GuardId, &'static Pack); 3] {
+    [
+        (GuardId::EnvProtect, &heimdall_guard_env_protect::PACK),
+        (GuardId::KubectlSecretGuard, &heimdall_guard_kubectl::PACK),
+        (GuardId::SopsSecretGuard, &heimdall_guard_sops::PACK),
+    ]
+}
+
 /// Each rule that `rules` may name, with its own decision.
-pub(crate) fn known_rules() -> impl Iterator<Item = (&'static str, Decision)> {
-    let packs = [&heimdall_guard_env_protect::PACK, &heimdall_guard_kubectl::PACK, &heimdall_guard_sops::PACK];
+pub(crate) fn known_rules(own_packs: &[OwnPack]) -> impl Iterator<Item = (&'static str, Decision)> {
+    let packs = built_in_packs()
+        .map(|(_, pack)| pack)
+        .into_iter()
+        .chain(Preset::all_packs())
+        .chain(own_packs.iter().map(|own| own.pack));
     let own = self_protection::PACK.rules().iter().filter(|rule| rule.decision == Decision::Confirm);
-    let in_packs = packs.into_iter().chain(Preset::all_packs()).flat_map(|pack| pack.rules()).chain(own);
+    let in_packs = packs.flat_map(Pack::rules).chain(own);
     let asking =
         ANALYSIS_RULES.into_iter().chain([heimdall_guard_dir_permission::RULE]).map(|id| (id, Decision::Confirm));
     in_packs
@@ -64,12 +92,16 @@ pub(crate) fn known_rules() -> impl Iterator<Item = (&'static str, Decision)> {
 
 impl Settings {
     /// Checks one file on its own, so that an error can name its line.
-    pub(super) fn check(file: &JsonFile, world: &World) -> Result<(), ConfigError> {
+    pub(super) fn check(file: &JsonFile, own_packs: &[OwnPack], world: &World) -> Result<(), ConfigError> {
         let settings: Self = file.parse()?;
-        if let Some(id) =
-            settings.rules.iter().flatten().map(|(id, _)| id).find(|id| known_rules().all(|(known, _)| known != *id))
+        if let Some(id) = settings
+            .rules
+            .iter()
+            .flatten()
+            .map(|(id, _)| id)
+            .find(|id| known_rules(own_packs).all(|(known, _)| known != *id))
         {
-            let hint = did_you_mean(id, known_rules().map(|(known, _)| known));
+            let hint = did_you_mean(id, known_rules(own_packs).map(|(known, _)| known));
             return Err(file.error(&["rules", id], format!("no rule that can be overridden has this id{hint}")));
         }
         match settings.sandbox.map(|config| Sandbox::new(config, world)) {

@@ -2,11 +2,13 @@
 
 mod model;
 mod scan;
+mod source;
 
 use std::sync::LazyLock;
 
 pub(crate) use model::{Grammar, Prints, Role};
 pub(crate) use scan::{Scanned, scan};
+pub(crate) use source::GrammarSource;
 
 use crate::table::Table;
 
@@ -33,7 +35,11 @@ pub(crate) fn fallback() -> &'static Grammar {
 
 impl Grammar {
     pub(crate) fn sub(&self, word: &str) -> Option<&Grammar> {
-        self.subs.iter().find(|sub| sub.name == word || sub.aliases.iter().any(|alias| alias == word))
+        self.subs.iter().find(|sub| sub.is_called(word))
+    }
+
+    pub(crate) fn is_called(&self, word: &str) -> bool {
+        self.name == word || self.aliases.iter().any(|alias| alias == word)
     }
 
     /// Whether this grammar or one of its subcommands has an option or operand of that name.

@@ -3,48 +3,101 @@
 use std::fmt::Write;
 
 use super::{Example, Pack, RuleInfo};
-use crate::{Analysis, Decision, Guard, Printable, World};
+use crate::{Analysis, Decision, Guard, Printable, ToolCall, Verdict, World};
+
+/// One test of a rule.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct ExampleTest {
+    /// The rule's id.
+    pub rule: String,
+    /// What is tested, in a line.
+    pub name: String,
+    /// Why it fails, if it does.
+    pub problem: Option<String>,
+}
 
 impl Pack {
-    /// The examples that are wrong, each described in a line.
+    /// Tests each example, and that each rule has both kinds.
     ///
     /// A rule is judged by its own findings alone, so a neighbour cannot hide a dead rule. An example of a `confirm` rule
     /// must not be blocked by another rule, since nobody would ever be asked.
-    pub fn wrong_examples(&self) -> Vec<String> {
-        let world = World::sample();
-        let mut analysis = Analysis::new(&world);
-        let mut wrong = Vec::new();
-        for (rule, example, must_stop) in self.examples() {
-            let call = example.call();
-            let findings = self.check("", &analysis.lower(&call));
-            let own = findings.iter().filter(|finding| finding.rule == rule.id).map(|finding| finding.decision).max();
-            let joint = findings.iter().map(|finding| finding.decision).max().unwrap_or_default();
-            let problem = match own.unwrap_or_default() {
-                own if must_stop && own != rule.decision => format!("gives {own}, not {}", rule.decision),
-                own if must_stop && own != joint => "is blocked by another rule".into(),
-                own if !must_stop && own != Decision::Allow => format!("gives {own}, not allow"),
-                _ => continue,
-            };
-            wrong.push(format!("{}: {} `{}` {problem}", rule.id, example.tool, Printable(&example.input)));
+    pub fn test(&'static self) -> Vec<ExampleTest> {
+        let world = World::sample().with_grammars_of(self);
+        let (mut analysis, mut tests) = (Analysis::new(&world), Vec::new());
+        for rule in self.rules() {
+            for (kind, examples, expected) in
+                [("match", &rule.stops, rule.decision), ("no_match", &rule.allows, Decision::Allow)]
+            {
+                let mut add = |name, problem| tests.push(ExampleTest { rule: rule.id.clone(), name, problem });
+                if examples.is_empty() {
+                    add(kind.into(), Some("needs at least one example".into()));
+                }
+                for example in examples {
+                    let findings = self.check("", &analysis.lower(&example.call()));
+                    let own =
+                        findings.iter().filter(|finding| finding.rule == rule.id).map(|finding| finding.decision).max();
+                    let stricter =
+                        findings.iter().find(|finding| expected == Decision::Confirm && finding.decision > expected);
+                    let problem = match (own.unwrap_or_default(), stricter) {
+                        (own, _) if own != expected => Some(format!("gives {own}, not {expected}")),
+                        (_, other) => other.map(|other| format!("is blocked by {}", other.rule)),
+                    };
+                    add(format!("{kind} {example}"), problem);
+                }
+            }
         }
-        wrong
+        tests
     }
 
-    /// The full verdict of `guard` on each example, as stable text for a snapshot test.
-    pub fn render_examples(&self, guard: &impl Guard) -> String {
-        let world = World::sample();
-        self.examples().fold(String::new(), |mut text, (rule, example, must_stop)| {
-            let kind = if must_stop { "match" } else { "no_match" };
-            let verdict = guard.judge(&example.call(), &world);
-            _ = writeln!(text, "# {} {kind}\n{}> {}\n{verdict}", rule.id, example.tool, Printable(&example.input));
-            text
-        })
+    /// The tests that fail, each described in a line.
+    pub fn wrong_examples(&'static self) -> Vec<String> {
+        self.test()
+            .into_iter()
+            .filter_map(|test| Some(format!("{}: {} {}", test.rule, test.name, test.problem?)))
+            .collect()
     }
 
-    fn examples(&self) -> impl Iterator<Item = (&RuleInfo, &Example, bool)> {
-        self.rules().iter().flat_map(|rule| {
-            let stopped = rule.stops.iter().map(move |example| (rule, example, true));
-            stopped.chain(rule.allows.iter().map(move |example| (rule, example, false)))
-        })
+    /// Each rule, and the verdict of `guard` on each of its examples, as stable text for a snapshot test.
+    pub fn snapshot(&'static self, guard: &impl Guard) -> String {
+        let world = World::sample().with_grammars_of(self);
+        self.snapshot_with(|rule| rule.decision, |call| guard.judge(call, &world))
+    }
+
+    /// The same text, for a policy that may give rules other decisions. A line that starts with a decision says what
+    /// becomes of the rule or the call that it names.
+    pub fn snapshot_with(
+        &self,
+        decision: impl Fn(&RuleInfo) -> Decision,
+        judge: impl Fn(&ToolCall) -> Verdict,
+    ) -> String {
+        let mut text = String::new();
+        for rule in self.rules() {
+            _ = writeln!(text, "\n{:<7} rule {}", decision(rule), Printable(&rule.id));
+            for (label, said) in [("selects", &rule.selector), ("why", &rule.reason), ("instead", &rule.instead)] {
+                _ = writeln!(text, "        {label}: {}", Printable(said));
+            }
+            for example in rule.stops.iter().chain(&rule.allows) {
+                let verdict = judge(&example.call());
+                _ = writeln!(text, "{:<7} {example}", verdict.decision());
+                for finding in verdict.findings() {
+                    _ = writeln!(
+                        text,
+                        "        {} by {} of {}: {}",
+                        finding.decision,
+                        Printable(&finding.rule),
+                        finding.guard,
+                        Printable(&finding.effect)
+                    );
+                }
+            }
+        }
+        text.lines().skip(1).flat_map(|line| [line.trim_end(), "\n"]).collect()
+    }
+}
+
+impl std::fmt::Display for Example {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(out, "{}> {}", Printable(&self.tool), Printable(&self.input))
     }
 }

@@ -10,52 +10,75 @@ use std::path::Path;
 use std::sync::OnceLock;
 use std::{env, fs};
 
+pub use examples::ExampleTest;
 pub use model::{Example, RuleInfo};
-pub use source::PackError;
+pub use source::{PackError, compile};
 
-use self::model::{EFFECTS, Entry, INFO, Rule};
+use self::model::{EFFECTS, Entry, GRAMMARS, INFO, Rule};
+use crate::grammar::Grammar;
 use crate::table::Table;
-use crate::{Call, Effect, Finding};
+use crate::{Call, Effect, Finding, Guard};
 
-/// A set of rules that was compiled at build time, and is decoded only as far as calls need it.
+/// A compiled set of rules, which is decoded only as far as calls need it. A reference to one is a [`Guard`].
 #[derive(Debug)]
 pub struct Pack {
+    name: &'static str,
     bytes: &'static [u8],
     table: OnceLock<Table<Entry>>,
 }
 
-/// The [`Pack`] that [`build`] made of `packs/NAME.toml`.
+/// The [`Pack`] that [`build`] made of `packs/NAME.toml`, or of the files in `packs/NAME/`.
 #[macro_export]
 macro_rules! include_pack {
     ($name:literal) => {
-        $crate::pack::Pack::compiled(include_bytes!(concat!(env!("OUT_DIR"), "/", $name, ".pack")))
+        $crate::pack::Pack::compiled($name, include_bytes!(concat!(env!("OUT_DIR"), "/", $name, ".pack")))
     };
 }
 
-/// For a build script: checks and compiles each TOML file in the crate's `packs` folder.
+/// For a build script: checks and compiles each pack in the crate's `packs` folder.
 pub fn build() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=packs");
     for entry in fs::read_dir("packs")? {
         let path = entry?.path();
-        let bytes = source::compile(&fs::read_to_string(&path)?).map_err(|error| {
-            eprintln!("{error}");
-            format!("{} is no valid pack", path.display())
-        })?;
+        let mut files: Vec<_> = fs::read_dir(&path)
+            .map_or_else(|_| vec![path.clone()], |files| files.flatten().map(|file| file.path()).collect());
+        files.sort();
+        let texts = files.iter().map(fs::read_to_string).collect::<Result<Vec<_>, _>>()?;
+        for (file, text) in files.iter().zip(&texts) {
+            compile(text).map_err(|error| format!("{}: {error}", file.display()))?;
+        }
         let name = path.with_extension("pack");
-        fs::write(Path::new(&env::var("OUT_DIR")?).join(name.file_name().unwrap_or_default()), bytes)?;
+        fs::write(
+            Path::new(&env::var("OUT_DIR")?).join(name.file_name().unwrap_or_default()),
+            compile(&texts.join("\n"))?,
+        )?;
     }
     Ok(())
 }
 
 impl Pack {
-    #[doc(hidden)]
-    pub const fn compiled(bytes: &'static [u8]) -> Self {
-        Self { bytes, table: OnceLock::new() }
+    /// The pack in bytes that [`compile`] made, in this same build of this crate.
+    pub const fn compiled(name: &'static str, bytes: &'static [u8]) -> Self {
+        Self { name, bytes, table: OnceLock::new() }
     }
 
     /// Compiles a pack at run time. Like a built-in one, it stays in memory until the program ends.
-    pub fn from_toml(text: &str) -> Result<Self, PackError> {
-        Ok(Self::compiled(source::compile(text)?.leak()))
+    ///
+    /// If it declares grammars, judge in a world that has them: [`World::with_grammars_of`](crate::World::with_grammars_of).
+    pub fn from_toml(name: &str, text: &str) -> Result<&'static Self, PackError> {
+        let bytes = compile(text)?;
+        Ok(Box::leak(Box::new(Self::compiled(name.to_owned().leak(), bytes.leak()))))
+    }
+
+    /// What it is called.
+    pub fn name(&self) -> &'static str {
+        self.name
+    }
+
+    /// The grammar that this pack itself declares for a program.
+    pub(crate) fn grammar(&self, program: &str) -> Option<&Grammar> {
+        let Entry::Grammars(grammars) = self.entry(GRAMMARS)? else { return None };
+        grammars.iter().find(|grammar| grammar.is_called(program))
     }
 
     fn entry(&self, key: &str) -> Option<&Entry> {
@@ -76,7 +99,13 @@ impl Pack {
         let (mut findings, mut effect_rules) = (Vec::new(), None);
         for step in call.steps {
             let rules = match step.effect {
-                Effect::Run(run) => self.rules_for(run.program),
+                Effect::Run(run) => match (self.rules_for(run.program), run.read_for) {
+                    ([], _) => continue,
+                    // Where a pack has its own grammar, its rules use that grammar's names, and no other pack's do.
+                    (rules, Some(pack)) if std::ptr::eq(pack, self) => rules,
+                    (rules, None) if self.grammar(run.program).is_none() => rules,
+                    _ => continue,
+                },
                 Effect::Opaque(_) => continue,
                 _ => *effect_rules.get_or_insert_with(|| self.rules_for(EFFECTS)),
             };
@@ -87,5 +116,15 @@ impl Pack {
             }
         }
         findings
+    }
+}
+
+impl Guard for &'static Pack {
+    fn id(&self) -> &'static str {
+        self.name
+    }
+
+    fn check(&self, call: &Call<'_>) -> Vec<Finding> {
+        Pack::check(self, self.name, call)
     }
 }

@@ -2,15 +2,18 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::grammar::Grammar;
 use crate::{Access, Classes, Decision, Fact, ToolCall};
 
 /// The keys of a pack's table that are not names of programs, which never hold a slash.
 pub(super) const EFFECTS: &str = "/effects";
+pub(super) const GRAMMARS: &str = "/grammars";
 pub(super) const INFO: &str = "/info";
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) enum Entry {
     Rules(Vec<Rule>),
+    Grammars(Vec<Grammar>),
     Info(Vec<RuleInfo>),
 }
 
@@ -22,6 +25,12 @@ pub struct RuleInfo {
     pub id: String,
     /// What it decides.
     pub decision: Decision,
+    /// What it selects, and on which conditions, as TOML on one line.
+    pub selector: String,
+    /// Why it objects.
+    pub reason: String,
+    /// What to do instead.
+    pub instead: String,
     /// Calls that it must stop.
     pub stops: Vec<Example>,
     /// Similar calls that it must let pass.

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use toml::{Spanned, Value};
 
-use super::model::{EFFECTS, EffectKind, Entry, Example, Flag, INFO, Rule, RuleInfo, Target, Test};
+use super::model::{EFFECTS, EffectKind, Entry, Example, Flag, GRAMMARS, INFO, Rule, RuleInfo, Target, Test};
+use crate::grammar::{Grammar, GrammarSource};
 use crate::table::Table;
 use crate::{Class, Decision, grammar};
 
@@ -13,17 +14,12 @@ use crate::{Class, Decision, grammar};
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum PackError {
-    /// It is not TOML, or has a missing, unknown or mistyped key.
-    #[error(transparent)]
-    Toml(#[from] toml::de::Error),
-    /// A rule cannot work as written.
-    #[error("line {line}: rule `{id}`: {problem}")]
-    Rule {
-        /// Where the rule starts.
+    /// It is not TOML, has a missing, unknown or mistyped key, or has a rule or grammar that cannot work.
+    #[error("line {line}: {problem}")]
+    Invalid {
+        /// Where the mistake is.
         line: usize,
-        /// Its id.
-        id: String,
-        /// What is wrong with it.
+        /// What it is.
         problem: String,
     },
     /// It could not be stored.
@@ -34,23 +30,26 @@ pub enum PackError {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct PackSource {
+    #[serde(default)]
     rule: BTreeMap<Spanned<String>, RuleSource>,
+    #[serde(default)]
+    program: BTreeMap<Spanned<String>, GrammarSource>,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct RuleSource {
-    run: Option<Value>,
-    effect: Option<Value>,
-    when: Option<Value>,
-    unless: Option<Value>,
+    run: Option<Spanned<Value>>,
+    effect: Option<Spanned<Value>>,
+    when: Option<Spanned<Value>>,
+    unless: Option<Spanned<Value>>,
     on_maybe: Option<Decision>,
     decision: Decision,
     reason: String,
     instead: String,
-    #[serde(rename = "match")]
+    #[serde(default, rename = "match")]
     stops: Vec<ExampleSource>,
-    #[serde(rename = "no_match")]
+    #[serde(default, rename = "no_match")]
     allows: Vec<ExampleSource>,
 }
 
@@ -70,62 +69,109 @@ impl From<&ExampleSource> for Example {
     }
 }
 
-pub(super) fn compile(text: &str) -> Result<Vec<u8>, PackError> {
-    let mut rules: Vec<_> = toml::from_str::<PackSource>(text)?.rule.into_iter().collect();
+/// Checks a pack, and turns it into the bytes that [`Pack::compiled`](super::Pack::compiled) takes.
+pub fn compile(text: &str) -> Result<Vec<u8>, PackError> {
+    let invalid = |at: usize, problem| PackError::Invalid {
+        line: text.get(..at).unwrap_or_default().matches('\n').count() + 1,
+        problem,
+    };
+    let source: PackSource = toml::from_str(text)
+        .map_err(|error| invalid(error.span().map_or(0, |span| span.start), error.message().into()))?;
+    let grammar = |(name, source): (Spanned<String>, GrammarSource)| {
+        source
+            .compile(name.get_ref().clone(), &Grammar::default())
+            .map_err(|problem| invalid(name.span().start, problem))
+    };
+    let grammars = source.program.into_iter().map(grammar).collect::<Result<Vec<_>, _>>()?;
+    let mut rules: Vec<_> = source.rule.into_iter().collect();
     rules.sort_by_key(|(id, _)| id.span().start);
     let (mut groups, mut info) = (BTreeMap::<String, Vec<Rule>>::new(), Vec::new());
     for (id, source) in rules {
-        let line = text.get(..id.span().start).unwrap_or_default().matches('\n').count() + 1;
-        let id = id.into_inner();
-        for (key, rule) in source.compile(&id).map_err(|problem| PackError::Rule { line, id: id.clone(), problem })? {
-            groups.entry(key).or_default().push(rule);
-        }
+        let (start, id) = (id.span().start, id.into_inner());
+        let compiled = source
+            .compile(&id, &grammars)
+            .map_err(|(at, problem)| invalid(at.unwrap_or(start), format!("rule `{id}`: {problem}")))?;
+        compiled.into_iter().for_each(|(key, rule)| groups.entry(key).or_default().push(rule));
+        let parts =
+            [("run", &source.run), ("effect", &source.effect), ("when", &source.when), ("unless", &source.unless)];
+        let parts =
+            parts.into_iter().filter_map(|(key, value)| Some(format!("{key} = {}", inline(value.as_ref()?.get_ref()))));
+        let selector = parts
+            .chain(source.on_maybe.map(|decision| format!("on_maybe = \"{decision}\"")))
+            .collect::<Vec<_>>()
+            .join(", ");
         let examples = |sources: &[ExampleSource]| sources.iter().map(Example::from).collect();
+        let (stops, allows) = (examples(&source.stops), examples(&source.allows));
         info.push(RuleInfo {
             id,
             decision: source.decision,
-            stops: examples(&source.stops),
-            allows: examples(&source.allows),
+            selector,
+            reason: source.reason,
+            instead: source.instead,
+            stops,
+            allows,
         });
     }
-    let names = groups.keys().cloned().chain([INFO.into()]).zip(0..).collect();
-    let entries: Vec<_> = groups.into_values().map(Entry::Rules).chain([Entry::Info(info)]).collect();
+    let names = groups.keys().cloned().chain([INFO.into(), GRAMMARS.into()]).zip(0..).collect();
+    let entries: Vec<_> =
+        groups.into_values().map(Entry::Rules).chain([Entry::Info(info), Entry::Grammars(grammars)]).collect();
     Table::encode(&names, &entries).map_err(|error| PackError::Encode(error.to_string()))
 }
 
 impl RuleSource {
     /// One rule for each program that it names, or one for effects.
-    fn compile(&self, id: &str) -> Result<Vec<(String, Rule)>, String> {
-        if self.stops.is_empty() || self.allows.is_empty() {
-            return Err("`match` and `no_match` each need an example".into());
+    fn compile(&self, id: &str, own: &[Grammar]) -> Result<Vec<(String, Rule)>, (Option<usize>, String)> {
+        let at = |value: &Spanned<Value>| {
+            let start = value.span().start;
+            move |problem| (Some(start), problem)
+        };
+        let grammar_of =
+            |program: &str| own.iter().find(|grammar| grammar.is_called(program)).or_else(|| grammar::lookup(program));
+        if self.decision == Decision::Allow {
+            return Err((
+                None,
+                "`decision` must be `confirm` or `block`. To lift a rule, use `rules` in the config".into(),
+            ));
         }
         let mut targets = BTreeMap::new();
         match (&self.run, &self.effect) {
             (Some(run), None) => {
-                for (program, words) in sequences(run)?.iter().filter_map(|words| words.split_first()) {
-                    let program = grammar::lookup(program).map_or(program, |grammar| &grammar.name);
-                    if let Target::Run(known) = targets.entry(program.clone()).or_insert(Target::Run(Vec::new())) {
-                        known.push(words.to_vec());
+                for (program, words) in
+                    sequences(run.get_ref()).map_err(at(run))?.iter().filter_map(|words| words.split_first())
+                {
+                    if program.contains(['*', '?', '[', '/']) {
+                        return Err(at(run)(format!("`{program}` must be the plain name of a program")));
+                    }
+                    let (mut grammar, mut words) = (grammar_of(program), words.to_vec());
+                    let program = grammar.map_or(program, |grammar| &grammar.name).clone();
+                    // A call's subcommands have their declared names, so an alias here would never match.
+                    for word in &mut words {
+                        grammar = grammar.and_then(|grammar| grammar.sub(word));
+                        grammar.inspect(|sub| word.clone_from(&sub.name));
+                    }
+                    if let Target::Run(known) = targets.entry(program).or_insert(Target::Run(Vec::new())) {
+                        known.push(words);
                     }
                 }
             }
             (None, Some(effects)) => {
-                targets.insert(
-                    EFFECTS.into(),
-                    Target::Effect(each(effects).iter().map(effect_kind).collect::<Result<_, _>>()?),
-                );
+                let kinds =
+                    each(effects.get_ref()).iter().map(effect_kind).collect::<Result<_, _>>().map_err(at(effects))?;
+                targets.insert(EFFECTS.into(), Target::Effect(kinds));
             }
-            _ => return Err("it needs either `run` or `effect`".into()),
+            _ => return Err((None, "it needs either `run` or `effect`".into())),
         }
         let is_declared = |name: &str| {
             targets
                 .keys()
-                .filter_map(|program| grammar::lookup(program))
+                .filter_map(|program| grammar_of(program))
                 .chain([grammar::fallback()])
                 .any(|grammar| grammar.declares(name))
         };
-        let condition = |source: &Option<Value>| {
-            source.iter().flat_map(each).map(|table| tests(table, &is_declared)).collect::<Result<Vec<_>, _>>()
+        let condition = |source: &Option<Spanned<Value>>| {
+            let tables =
+                source.iter().flat_map(|source| each(source.get_ref()).iter().map(move |table| (source, table)));
+            tables.map(|(source, table)| tests(table, &is_declared).map_err(at(source))).collect::<Result<Vec<_>, _>>()
         };
         let (when, unless) = (condition(&self.when)?, condition(&self.unless)?);
         let rule = |target| Rule {
@@ -139,6 +185,17 @@ impl RuleSource {
             instead: self.instead.clone(),
         };
         Ok(targets.into_iter().map(|(key, target)| (key, rule(target))).collect())
+    }
+}
+
+fn inline(value: &Value) -> String {
+    match value {
+        Value::Array(items) => format!("[{}]", items.iter().map(inline).collect::<Vec<_>>().join(", ")),
+        Value::Table(table) => format!(
+            "{{ {} }}",
+            table.iter().map(|(key, value)| format!("{key} = {}", inline(value))).collect::<Vec<_>>().join(", ")
+        ),
+        other => serde_json::json!(other).to_string(),
     }
 }
 

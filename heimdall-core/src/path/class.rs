@@ -138,7 +138,12 @@ static PLACES: [(Class, Base, &[&str]); 8] = [
     (
         Class::HeimdallConfig,
         Base::Home,
-        &[".pi/agent/heimdall.json", ".config/heimdall/config.json", ".config/heimdall/trust.json"],
+        &[
+            ".pi/agent/heimdall.json",
+            ".config/heimdall/config.json",
+            ".config/heimdall/trust.json",
+            ".local/state/heimdall",
+        ],
     ),
     (
         Class::GuardConfig,

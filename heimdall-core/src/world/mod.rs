@@ -14,6 +14,7 @@ pub(crate) use git_config::GitConfig;
 pub use sample::MemoryDisk;
 pub(crate) use view::View;
 
+use crate::pack::Pack;
 use crate::{Class, Classes, path};
 
 /// The home folder, the workspace, the environment and the disk.
@@ -25,6 +26,7 @@ pub struct World {
     temp: Option<String>,
     protected_branches: Vec<String>,
     protected_paths: Vec<(String, Class)>,
+    packs: Vec<&'static Pack>,
     disk: Box<dyn Disk>,
 }
 
@@ -39,6 +41,7 @@ impl World {
             temp: None,
             protected_branches: vec!["main".into(), "master".into()],
             protected_paths: Vec::new(),
+            packs: Vec::new(),
             disk: Box::new(disk),
         }
     }
@@ -83,6 +86,13 @@ impl World {
         self
     }
 
+    /// Also reads programs by the grammars that `pack` declares. That can only add effects.
+    #[must_use]
+    pub fn with_grammars_of(mut self, pack: &'static Pack) -> Self {
+        self.packs.push(pack);
+        self
+    }
+
     /// The home folder, with symbolic links resolved.
     pub fn home(&self) -> &str {
         &self.home
@@ -110,7 +120,10 @@ impl World {
 
     /// The real, absolute form of a path that may start with `~` or be relative to the workspace. It need not exist.
     pub fn resolve(&self, path: &str) -> String {
-        path::resolve(&self.absolute(path, &self.workspace), true, |path| self.disk.node(path))
+        let is_known = |folder: &str| path::covers(folder, &self.workspace) || path::covers(folder, &self.home);
+        path::resolve(&self.absolute(path, &self.workspace), true, |path| {
+            if is_known(path) { Node::Folder } else { self.disk.node(path) }
+        })
     }
 
     /// The absolute form of a file tool's path. Hosts collapse `..` as text, before the kernel sees it.
@@ -162,6 +175,10 @@ impl World {
     /// The real path of `$TMPDIR`, if it names a temp folder.
     pub fn temp_variable(&self) -> Option<&str> {
         self.temp.as_deref()
+    }
+
+    pub(crate) fn packs(&self) -> &[&'static Pack] {
+        &self.packs
     }
 
     pub(crate) fn protected_branches(&self) -> &[String] {

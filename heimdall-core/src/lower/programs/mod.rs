@@ -15,10 +15,11 @@ mod xargs;
 use super::Lowering;
 use super::state::{Key, Outcome, State, Value};
 use crate::grammar::{self, Grammar, Prints, Role, Scanned};
+use crate::pack::Pack;
 use crate::{Effect, Gap, Invocation, path, unknown};
 
 impl<'a> Lowering<'a> {
-    pub(super) fn program(&mut self, word: &'a str, arguments: &'a [&'a str], argv: &'a [&'a str]) -> Outcome<'a> {
+    pub(super) fn program(&mut self, word: &'a str, argv: &'a [&'a str]) -> Outcome<'a> {
         let name = path::name(word);
         if word == unknown::SETUP {
             return Outcome::either(self.state);
@@ -30,10 +31,29 @@ impl<'a> Lowering<'a> {
         }
         let file = (name != word).then(|| self.real(word));
         let own = grammar::lookup(name).or_else(|| grammar::lookup(path::name(self.original(file?))));
+        for &pack in self.view.world.packs() {
+            if let Some(grammar) = pack.grammar(name) {
+                let state = self.state;
+                self.run_by(Some(grammar), Some(pack), None, argv);
+                self.state = state;
+            }
+        }
+        self.run_by(own, None, file, argv)
+    }
+
+    /// `file` is the program's real path, if it is named by one.
+    fn run_by(
+        &mut self,
+        own: Option<&'static Grammar>,
+        read_for: Option<&'static Pack>,
+        file: Option<&'a str>,
+        argv: &'a [&'a str],
+    ) -> Outcome<'a> {
+        let Some((word, arguments)) = argv.split_first() else { return Outcome::success(self.state) };
         let scanned = grammar::scan(self.arena, own.unwrap_or_else(grammar::fallback), arguments);
         let Scanned { words, subcommands, arguments, .. } = scanned;
-        let program = own.map_or(name, |grammar| &grammar.name);
-        let mut run = Invocation { program, argv, words, subcommands, arguments, facts: &[] };
+        let program = own.map_or_else(|| path::name(word), |grammar| &grammar.name);
+        let mut run = Invocation { program, argv, words, subcommands, arguments, facts: &[], read_for };
 
         let (start, context) = (self.state, self.context);
         if !scanned.grammar.remote {

@@ -69,6 +69,7 @@ impl<'a> Lowering<'a> {
                 subcommands: 0,
                 arguments: &[],
                 facts: &[],
+                read_for: None,
             })));
         }
     }

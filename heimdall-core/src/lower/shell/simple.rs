@@ -167,7 +167,7 @@ impl<'a> Lowering<'a> {
         let Some((&name, arguments)) = argv.split_first() else { return Outcome::success(self.state) };
         self.builtin(name, arguments, argv).unwrap_or_else(|| {
             let file = self.written_on_path(name).unwrap_or(name);
-            self.program(file, arguments, argv)
+            self.program(file, argv)
         })
     }
 }
