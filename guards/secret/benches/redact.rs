@@ -33,8 +33,8 @@ fn fastest<T>(repeats: u32, mut work: impl FnMut() -> T) -> Duration {
 }
 
 fn main() {
-    let secret = |n| if n % 2 == 0 { hex(&noise(!n >> 9, 20), 20) } else { STANDARD.encode(noise(!n >> 9, 32)) };
-    let secrets: Vec<_> = (0..20).map(|n: usize| secret(n << 9 | n)).collect();
+    let secret = |n: usize| if n.is_multiple_of(2) { hex(&noise(n, 20), 20) } else { STANDARD.encode(noise(n, 32)) };
+    let secrets: Vec<_> = (SIZE..SIZE + 20).map(secret).collect();
     let redactor = Redactor::new(&secrets);
     let text_column = |n| {
         noise(n, 16)

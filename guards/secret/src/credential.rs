@@ -6,21 +6,25 @@ use heimdall_guard_core::names_secret;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Hint {
     None,
-    /// `key`, `row_key`: mostly an index into a map.
-    Key,
+    /// `row_key`, `token_source`: mostly something else.
+    Faint,
     /// `token`, `private`: as likely to be about a parser or a class.
     Weak,
     /// `password`, `api_key`.
     Strong,
 }
 
+const QUALIFIERS: &str = "base value data hex b prod production staging dev test live old new";
+const GRANTS_NOTHING: &str = "public pub publishable page next continuation pagination idempotency \
+    request change creation update";
+const STAND_INS: &str = "your example changeme placeholder dummy here";
 const PASSWORD: &str = "password passwd passphrase pgpassword secret apikey";
-const GRANTS_ACCESS: &str = "api access auth app client private signing encryption master license account session \
-    refresh bearer deploy admin bot oauth service db smtp user github gitlab npm slack";
+const GRANTS_ACCESS: &str = "api access auth app secret client private signing encryption master license account \
+    session refresh bearer deploy admin bot oauth service db smtp user github gitlab npm slack";
 const ABOUT_A_CREDENTIAL: &str = "id ids url uri endpoint host file path dir name names type kind length len size \
     count limit ttl timeout expiry format prefix suffix header field label prompt pattern regex re algorithm alg \
     version mode policy arn ref env var fingerprint hash digest sha checksum oid address usage user username \
-    chars error message method provider helper command cmd";
+    chars error message method provider helper command cmd source spec number";
 const COMMONPLACE: &str = "default enabled disabled production development staging testing localhost postgres \
     postgresql mongodb rabbitmq undefined required optional string number boolean unknown warning verbose include \
     public private secret password username example";
@@ -41,18 +45,21 @@ fn words(text: &[u8]) -> impl Iterator<Item = &[u8]> {
 }
 
 pub(crate) fn hint(name: &[u8]) -> Hint {
+    if !str::from_utf8(name).is_ok_and(names_secret) {
+        return Hint::None;
+    }
     let has = |list| words(name).any(|word| listed(list, word));
-    if !str::from_utf8(name).is_ok_and(names_secret)
-        || words(name).last().is_some_and(|last| listed(ABOUT_A_CREDENTIAL, last))
-        || has("public pub publishable page")
-    {
+    let is_noun = |word: &&[u8]| word.iter().all(u8::is_ascii_alphabetic) && !listed(QUALIFIERS, word);
+    let ends_in = |noun: Option<&[u8]>, list| noun.is_some_and(|noun| listed(list, noun));
+    let noun = words(name).filter(is_noun).last();
+    if ends_in(noun, ABOUT_A_CREDENTIAL) || has(GRANTS_NOTHING) || name.eq_ignore_ascii_case(b"ClientToken") {
         Hint::None
-    } else if has(PASSWORD) || has(GRANTS_ACCESS) && has("key token pass credential credentials") {
+    } else if ends_in(noun, PASSWORD) || has(GRANTS_ACCESS) && ends_in(noun, "key token pass") {
         Hint::Strong
-    } else if has("key") {
-        Hint::Key
-    } else {
+    } else if ends_in(noun, "token pass credential credentials private") {
         Hint::Weak
+    } else {
+        Hint::Faint
     }
 }
 
@@ -78,11 +85,10 @@ pub(crate) fn is_stand_in(value: &[u8]) -> bool {
     let is_template = match value {
         [b'$', b'0'..=b'9', .., b'0'..=b'9' | b'A'..=b'z'] => !is_random(value),
         [b'$' | b'<' | b'{' | b'[' | b'(' | b'`', ..] | [b'%', b'(' | b's', ..] => true,
-        [b'%', .., b'%'] | [b'@', .., b'@'] | [b'_', b'_', .., b'_', b'_'] => true,
+        [b'a', b'r', b'n', b':', ..] | [b'%', .., b'%'] | [b'@', .., b'@'] | [b'_', b'_', .., b'_', b'_'] => true,
         _ => ["${", "$(", "{{", "#{", "{}", "...", "***", "xxxxx", "://"].into_iter().any(has),
     };
-    is_template
-        || !is_random(value) && words(value).any(|word| listed("your example changeme placeholder dummy here", word))
+    is_template || !is_random(value) && words(value).any(|word| listed(STAND_INS, word))
 }
 
 /// Whether `value` is made of words about credentials, as the name of a field or a variable is.

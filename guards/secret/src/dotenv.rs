@@ -5,7 +5,7 @@ use percent_encoding::percent_decode_str;
 use crate::credential::{Hint, could_be_secret, hint, is_random, is_stand_in};
 use crate::redact::found_by_shape;
 
-/// The values in a dotenv file that look like credentials, by their name or their shape. Of a URL, only the secret part.
+/// The values in a dotenv file that look like credentials, by name or by shape. Of a URL, only the secret part.
 ///
 /// ```
 /// let file = "PORT=3000\nexport DB_PASSWORD='two words' # staging\n";
@@ -39,7 +39,7 @@ fn is_credential(name: &str, value: &[u8]) -> bool {
     let abbreviates = ["_PWD", "_PW", "_SALT", "_AUTH", "_CRED"].iter().any(|end| name.ends_with(end));
     let is_named = match hint(name.as_bytes()) {
         Hint::None => abbreviates,
-        Hint::Key => is_random(value) || value.iter().any(u8::is_ascii_digit),
+        Hint::Faint => is_random(value) || value.iter().any(u8::is_ascii_digit),
         Hint::Weak | Hint::Strong => true,
     };
     is_named && could_be_secret(value) && !is_stand_in(value)

@@ -1,6 +1,6 @@
 //! The guard's three rules.
 
-use heimdall_guard_core::{Access, Call, Decision, Effect, Finding, Guard, Span, Step};
+use heimdall_guard_core::{Access, Call, Confinement, Decision, Effect, Finding, Guard, Span, Step, World};
 
 use crate::names::Names;
 use crate::{MARKER, marker};
@@ -71,6 +71,10 @@ impl Guard for Secret {
         }
         findings.extend(check_marker(call));
         findings
+    }
+
+    fn confine(&self, _: &World, confinement: &mut Confinement) {
+        confinement.hidden_variables.extend_from_slice(self.names.all());
     }
 }
 

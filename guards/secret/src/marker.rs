@@ -38,7 +38,7 @@ fn has_as_value(line: &str) -> bool {
 }
 
 fn is_value_between(before: &str, after: &str) -> bool {
-    const LEADS: [&str; 9] = ["=", ":", "=>", "(", "Bearer", "Basic", "echo", "printf", "\\n"];
+    const LEADS: [&str; 8] = ["=", ":", "(", "Bearer", "Basic", "echo", "printf", "\\n"];
     let lead = before.trim_end_matches([' ', '\t', '"', '\'', '`', '\\']);
     let follows_space = before.is_empty() || before.ends_with(' ');
     let sentence_goes_on = after.strip_prefix(' ').is_some_and(|rest| rest.starts_with(char::is_alphabetic));
@@ -46,7 +46,13 @@ fn is_value_between(before: &str, after: &str) -> bool {
         return false;
     }
     let ends_token = before.ends_with(|last: char| last.is_ascii_alphanumeric() || matches!(last, '_' | '-' | '.'));
+    let follows_tag_or_arrow = before.ends_with('>') || lead.ends_with("=>");
     let is_argument = lead.ends_with(',') && before.ends_with(['"', '\'']);
     let follows_option = lead.rsplit(' ').next().is_some_and(|word| word.starts_with('-'));
-    lead.is_empty() || ends_token || is_argument || follows_option || LEADS.iter().any(|end| lead.ends_with(end))
+    lead.is_empty()
+        || follows_tag_or_arrow
+        || ends_token
+        || is_argument
+        || follows_option
+        || LEADS.iter().any(|end| lead.ends_with(end))
 }

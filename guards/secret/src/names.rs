@@ -22,6 +22,10 @@ impl Names {
         Self { shortest: names.iter().map(String::len).min().unwrap_or(usize::MAX), names, alphabet }
     }
 
+    pub(crate) fn all(&self) -> &[String] {
+        &self.names
+    }
+
     pub(crate) fn is_empty(&self) -> bool {
         self.names.is_empty()
     }

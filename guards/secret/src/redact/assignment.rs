@@ -21,6 +21,13 @@ pub(super) fn detect(scan: &mut Scan<'_>, at: usize) -> Option<()> {
     let is_tight = scan.slice(name_end..opening) == b"=";
     let is_variable = is_tight && !name.iter().any(u8::is_ascii_lowercase);
 
+    // A part of a path, as in `IAM::AccessKey` or `arn:…:secret:name`. Before `=`, a colon is grep's.
+    if scan.before(name_start, 1) == b":"
+        && (scan.before(name_start, 2) == b"::" || opening == name_end + 1 && !is_tight)
+    {
+        return Some(());
+    }
+
     let is_escaped = scan.byte(opening)? == b'\\';
     let quote_at = if is_escaped { opening + 1 } else { opening };
     let quote = Some(scan.byte(quote_at)?).filter(|byte| matches!(byte, b'"' | b'\''));
@@ -37,10 +44,15 @@ pub(super) fn detect(scan: &mut Scan<'_>, at: usize) -> Option<()> {
     if is_plain && !mixes_letters_and_digits(value) || quote.is_none() && is_code(value, scan.byte(end)?) {
         return Some(());
     }
+    let is_term = || value.contains(&b'_') || !value.iter().any(u8::is_ascii_lowercase);
+    if quote.is_none() && !is_tight && (is_plain && is_term() || scan.has(end, " =")?) {
+        // An identifier, an abbreviation in prose, or the type in a declaration.
+        return Some(());
+    }
     let is_credential = match hint(name) {
         Hint::None => false,
-        Hint::Key if is_variable => is_random(value) || mixes_letters_and_digits(value) && !is_name(value),
-        Hint::Key => is_tight && is_random(value),
+        Hint::Faint if is_variable => is_random(value) || mixes_letters_and_digits(value) && !is_name(value),
+        Hint::Faint => is_tight && is_random(value),
         _ if is_variable => mixes_letters_and_digits(value) || !is_name(value),
         Hint::Weak => !is_plain || is_tight && !is_name(value) && !value.contains(&b' '),
         Hint::Strong if quote.is_some() => !is_name(value) || !value.iter().any(|byte| b" _.-".contains(byte)),
@@ -73,6 +85,8 @@ fn bare_end(scan: &Scan<'_>, start: usize, takes_punctuation: bool) -> Option<us
         b'=' | b':' => operators.next().is_some(),
         _ => byte.is_ascii_graphic(),
     })?;
+    let closing_tag = scan.slice(start..end).windows(2).position(|pair| pair == b"</");
+    let end = closing_tag.map_or(end, |length| start + length);
     Some(end - scan.slice(start..end).iter().rev().take_while(|byte| b",;.)]}".contains(byte)).count())
 }
 

@@ -131,7 +131,7 @@ impl Row {
         }
         let first = scan.run(start + cells, LONGEST_ROW, |byte| byte == b' ')?;
         // Without an offset only `od -c` is read here, whose cells are four wide. This turns indented code away early.
-        if offset == 0 && (first - start) % 4 == 0 {
+        if offset == 0 && (first - start).is_multiple_of(4) {
             return Some(());
         }
         let rest = scan.slice(start..scan.text.len().min(start + LONGEST_ROW));
@@ -203,7 +203,7 @@ impl Row {
                     // A cell of `od -c` that holds a space is blank.
                     let blanks = if cell.is_empty() { gap / 4 } else { (to - at).saturating_sub(1) / 4 };
                     (0..blanks).for_each(|blank| self.push(b' ', at + blank * 4 + 3, at + blank * 4 + 4));
-                    let Some(byte) = character(cell).filter(|_| (to - at) % 4 == 0) else { return at };
+                    let Some(byte) = character(cell).filter(|_| (to - at).is_multiple_of(4)) else { return at };
                     self.push(byte, from, to);
                 }
             }
@@ -224,9 +224,20 @@ fn character(cell: &[u8]) -> Option<u8> {
 
 #[inline]
 fn number(digits: &[u8], radix: u32) -> Option<u32> {
-    // Arithmetic in place of a branch on digit or letter, which no processor could predict.
-    let value = |digit: u8| u32::from((digit & 15) + 9 * (digit >> 6));
-    let is_valid =
-        digits.iter().fold(true, |is_valid, digit| is_valid & digit.is_ascii_hexdigit() & (value(*digit) < radix));
-    is_valid.then(|| digits.iter().fold(0, |total, digit| total * radix + value(*digit)))
+    // A table in place of a branch on digit or letter, which no processor could predict.
+    const VALUES: [u8; 256] = {
+        let mut values = [u8::MAX; 256];
+        let (mut rest, mut byte) = (values.as_mut_slice(), 0_u8);
+        while let [value, later @ ..] = rest {
+            if let Some(digit) = (byte as char).to_digit(16) {
+                *value = digit as u8;
+            }
+            (rest, byte) = (later, byte.wrapping_add(1));
+        }
+        values
+    };
+    digits.iter().try_fold(0, |total, digit| {
+        let value = u32::from(*VALUES.get(usize::from(*digit))?);
+        (value < radix).then_some(total * radix + value)
+    })
 }

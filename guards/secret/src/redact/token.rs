@@ -94,8 +94,9 @@ pub(super) fn authorization(scan: &mut Scan<'_>, at: usize) -> Option<()> {
             scan.held = start;
             let end = scan.run(start, LONGEST_VALUE, |byte| is_base64(byte) || b"-_.~".contains(&byte))?;
             let value = scan.slice(start..end);
-            let is_encoded =
-                mixes_letters_and_digits(value) || value.ends_with(b"=") || scheme == "basic " && value.len() % 4 == 0;
+            let is_encoded = mixes_letters_and_digits(value)
+                || value.ends_with(b"=")
+                || scheme == "basic " && value.len().is_multiple_of(4);
             let is_credential = is_random(value) || is_header && value.len() >= 8 && is_encoded && !is_name(value);
             return scan.cut_if(is_credential && !is_stand_in(value), start..end);
         }
@@ -116,7 +117,9 @@ pub(super) fn url_password(scan: &mut Scan<'_>, at: usize) -> Option<()> {
     scan.held = colon + 1;
     let authority = scan.slice(colon + 1..scan.run(colon + 1, LONGEST_VALUE, in_authority)?);
     let password = memchr::memrchr(b'@', authority).and_then(|end| authority.get(..end)).unwrap_or_default();
-    let is_password = could_be_secret(password)
+    let is_host_list = password.contains(&b',') && password.contains(&b':');
+    let is_password = !is_host_list
+        && could_be_secret(password)
         && !is_stand_in(password)
         && (mixes_letters_and_digits(password) || !is_name(password));
     scan.cut_if(is_password, colon + 1..colon + 1 + password.len())
