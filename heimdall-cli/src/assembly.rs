@@ -65,6 +65,13 @@ impl Heimdall {
         Self::assemble(world, config, &project.places, session)
     }
 
+    /// This policy, for calls that were made in the project around the workspace of `world`.
+    pub fn applied_to(&self, world: World, session: &Session) -> Self {
+        let project = Project::around(&world);
+        let world = world.with_workspace(&project.root);
+        Self::assemble(world, self.config.moved_to(&project.root), &project.places, session)
+    }
+
     pub(crate) fn assemble(world: World, mut config: Config, places: &[Place], session: &Session) -> Self {
         let mut world = config.packs.iter().fold(world, |world, own| world.with_grammars_of(own.pack));
         let agent_folder = session.agent_folder.clone().unwrap_or_else(|| project::pi_folder(&world));
@@ -191,7 +198,17 @@ impl Heimdall {
             .then(|| Redactor::new(in_variables.chain(in_files.flat_map(|text| credentials_in_dotenv(&text)))))
     }
 
-    /// The same, for the workspace's own dotenv files.
+    /// For text that is stored or shown outside a command's output, which is redacted even with `secret-guard` off.
+    pub fn redactor_or_generic(&self) -> Redactor {
+        self.redactor().unwrap_or_else(|| Redactor::new([""; 0]))
+    }
+
+    /// One such text, without the secrets in it.
+    pub fn redact(&self, text: &str) -> String {
+        self.redactor_or_generic().redact(text)
+    }
+
+    /// A redactor for the workspace's own dotenv files, unless `secret-guard` is off.
     pub fn redactor(&self) -> Option<Redactor> {
         self.redactor_for(&heimdall_guard_env_protect::dotenv_files(&self.world))
     }

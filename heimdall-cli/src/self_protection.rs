@@ -12,6 +12,10 @@ impl Guard for SelfProtection {
         "self-protection"
     }
 
+    fn applies_at_exec(&self) -> bool {
+        true
+    }
+
     fn check(&self, call: &Call<'_>) -> Vec<Finding> {
         PACK.check(self.id(), call)
     }

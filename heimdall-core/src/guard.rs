@@ -17,6 +17,11 @@ pub trait Guard: Send + Sync {
     /// Its objections to a lowered call. None means that it allows the call.
     fn check(&self, call: &Call<'_>) -> Vec<Finding>;
 
+    /// Whether it also judges each program that starts in a sandbox. A guard of what the agent types does not.
+    fn applies_at_exec(&self) -> bool {
+        false
+    }
+
     /// Adds what a sandbox must keep from a command, or open to it, for this guard's sake.
     fn confine(&self, _world: &World, _confinement: &mut Confinement) {}
 
@@ -99,7 +104,7 @@ impl Aggregator {
     /// Judges a call that is already lowered.
     pub fn decide(&self, call: &Call<'_>) -> Verdict {
         let mut findings: Vec<Finding> = gaps(call).collect();
-        for guard in &self.guards {
+        for guard in self.guards.iter().filter(|guard| !call.input.is_exec() || guard.applies_at_exec()) {
             findings.append(&mut guard.check(call));
         }
         for finding in findings.iter_mut().filter(|finding| finding.rule != LIMIT) {

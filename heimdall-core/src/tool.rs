@@ -24,6 +24,13 @@ pub enum Request {
     Shell(String),
     /// Run a command in a language that cannot be judged, such as PowerShell.
     ForeignShell(String),
+    /// Start a program, as the exec gate sees it. What that starts in turn will be seen too, so it is not followed.
+    Exec {
+        /// Its words, its name first.
+        argv: Vec<String>,
+        /// The programs that led to it, outermost first, where that is known.
+        parents: Vec<String>,
+    },
     /// Open files. Where a host could read one path in several ways, each is listed.
     Files(Vec<FileRequest>),
     /// Anything else, with the tool's arguments.
@@ -67,6 +74,16 @@ impl ToolCall {
     /// A bash command.
     pub fn shell(command: impl Into<String>) -> Self {
         Self { tool: "bash".into(), request: Request::Shell(command.into()), cwd: None }
+    }
+
+    /// A program that is starting.
+    pub fn exec(argv: Vec<String>) -> Self {
+        Self { tool: "bash".into(), request: Request::Exec { argv, parents: Vec::new() }, cwd: None }
+    }
+
+    /// Whether this is a program that is starting, and not something that the agent asked for.
+    pub fn is_exec(&self) -> bool {
+        matches!(self.request, Request::Exec { .. })
     }
 
     /// The read tool.

@@ -28,6 +28,10 @@ impl Guard for EnvProtect {
         "env-protect"
     }
 
+    fn applies_at_exec(&self) -> bool {
+        true
+    }
+
     fn check(&self, call: &Call<'_>) -> Vec<Finding> {
         PACK.check(self.id(), call)
     }

@@ -10,7 +10,7 @@ use std::io::Write;
 use std::os::unix::fs::MetadataExt;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use heimdall_guard_core::{World, path};
+use heimdall_guard_core::{Class, World, path};
 
 /// Dependencies, build output and caches, which hold most of the files and none of the project's secrets.
 const SKIPPED: [&str; 16] = [
@@ -33,6 +33,8 @@ const SKIPPED: [&str; 16] = [
 ];
 /// A smaller workspace is quicker to list than to remember.
 const WORTH_REMEMBERING: usize = 64;
+/// An agent that is started in a home folder or above one has no project, and far too many folders.
+const LEVELS_OF_A_HOME: usize = 3;
 /// A folder that changed this recently may change again within the same tick of the clock.
 const SETTLED: Duration = Duration::from_millis(50);
 
@@ -55,6 +57,8 @@ pub fn dotenv_files(world: &World) -> Vec<String> {
         SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().saturating_sub(SETTLED).as_secs_f64();
     let (mut found, mut pending, mut folders, mut new_memory) =
         (Vec::new(), vec![world.workspace().to_owned()], 0, String::new());
+    let is_whole_home = path::covers(world.workspace(), world.home());
+    let deepest = world.workspace().matches('/').count() + LEVELS_OF_A_HOME;
     while let Some(folder) = pending.pop() {
         let Ok(metadata) = fs::symlink_metadata(&folder) else { continue };
         let changed = format!("{}.{:09}", metadata.ctime(), metadata.ctime_nsec());
@@ -66,9 +70,11 @@ pub fn dotenv_files(world: &World) -> Vec<String> {
                 &listed
             }
         };
+        let descends =
+            !is_whole_home || (folder.matches('/').count() < deepest && !world.classify(&folder).has(Class::System));
         for name in names.split('/') {
             match name.split_at_checked(1) {
-                Some(("d", name)) => pending.push(path::join(&folder, name)),
+                Some(("d", name)) if descends => pending.push(path::join(&folder, name)),
                 Some(("f", name)) => found.push(world.resolve(&path::join(&folder, name))),
                 _ => {}
             }

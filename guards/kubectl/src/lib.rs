@@ -24,6 +24,10 @@ impl Guard for Kubectl {
         "kubectl-secret-guard"
     }
 
+    fn applies_at_exec(&self) -> bool {
+        true
+    }
+
     fn check(&self, call: &Call<'_>) -> Vec<Finding> {
         PACK.check(self.id(), call)
     }

@@ -60,6 +60,10 @@ impl Guard for Permissive {
         "permissive"
     }
 
+    fn applies_at_exec(&self) -> bool {
+        true
+    }
+
     fn check(&self, call: &Call<'_>) -> Vec<Finding> {
         self.preset.packs().flat_map(|pack| pack.check(self.id(), call)).collect()
     }

@@ -22,6 +22,8 @@ pub struct Config {
     pub user_namespace: Option<bool>,
     /// Which Unix sockets commands may connect to.
     pub unix_sockets: Option<UnixSockets>,
+    /// If false, the programs that a command starts are not judged.
+    pub exec_gate: Option<bool>,
     /// One writable tree through which the writable paths beneath it are mounted.
     pub bind_root: Option<String>,
     /// Path prefixes and their modes. The longest match decides, and a key replaces the default of the same name.

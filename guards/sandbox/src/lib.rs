@@ -29,10 +29,10 @@ use heimdall_guard_core::{World, path};
 pub use self::config::{Config, Entries, Entry, Environment, Mode, Network, UnixSockets};
 pub use self::environment::url_password;
 pub use self::plan::{Mount, MountKind, Plan, PlanError, Upkeep};
-pub use self::platform::{Running, run_helper_if_asked};
+pub use self::platform::{Gate, Running, run_helper_if_asked};
 pub use self::policy::PathError;
 use self::policy::{Origin, Policy, Rule};
-pub use self::running::{Ended, Pipes, StartError, exit_code};
+pub use self::running::{Ended, Exec, Pipes, StartError, exit_code};
 
 /// The guard.
 #[derive(Clone, Debug)]

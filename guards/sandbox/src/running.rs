@@ -96,13 +96,19 @@ impl Sandbox {
     /// Starts an empty sandbox, and says in a few lines what this machine enforces.
     pub fn probe(&self, world: &World) -> Result<Vec<String>, StartError> {
         let plan = self.plan(world, &Confinement::default(), world.workspace()).map_err(io::Error::other)?;
-        self.start(&plan, ":", true, world)?.0.wait()?;
+        let (mut running, _) = self.start(&plan, ":", true, world)?;
+        let gate = match running.take_gate().map(|gate| gate.serve(&plan, &|_| false, |_| true)).transpose()? {
+            Some(()) => "The exec gate judges each program that starts",
+            None if plan.exec_gate => "There is NO exec gate: the kernel or a container refuses seccomp notifications",
+            None => "The exec gate is turned off",
+        };
+        running.wait()?;
         let sockets = if plan.sockets.is_some() {
             platform::landlock_status()
         } else {
             "Commands can reach every Unix socket in sight"
         };
-        Ok(vec!["Bubblewrap confines files, processes and the environment".into(), sockets.into()])
+        Ok(vec!["Bubblewrap confines files, processes and the environment".into(), sockets.into(), gate.into()])
     }
 
     /// The variables that a command gets where there is no sandbox to run it in.
@@ -131,6 +137,18 @@ impl Pipes {
         };
         Ok((Self { output, errors }, [to_output, to_errors]))
     }
+}
+
+/// A program that is about to start in the sandbox.
+pub struct Exec<'e> {
+    /// Each argv that it amounts to: under its own name, that of the program it is a copy of, and its interpreter's.
+    pub readings: Vec<Vec<String>>,
+    /// Its working folder.
+    pub cwd: String,
+    /// Its variables, as `NAME=value`.
+    pub environment: &'e dyn Fn() -> Vec<String>,
+    /// The id and program of the process that starts it, and of those above that one in the sandbox.
+    pub lineage: &'e dyn Fn() -> Vec<(u32, String)>,
 }
 
 /// How a command ended.

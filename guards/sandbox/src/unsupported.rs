@@ -5,12 +5,32 @@ use std::os::unix::net::UnixStream;
 
 use heimdall_guard_core::World;
 
-use crate::{Ended, Pipes, Plan, StartError};
+use crate::{Ended, Exec, Pipes, Plan, StartError};
 
 /// A command in its sandbox.
 pub enum Running {}
 
+/// The supervisor's end of the exec gate.
+pub enum Gate {}
+
+impl Gate {
+    /// Puts each exec to `allows`.
+    pub fn serve(
+        self,
+        _: &Plan,
+        _: &(dyn Fn(&str) -> bool + Sync),
+        _: impl FnMut(&Exec<'_>) -> bool,
+    ) -> io::Result<()> {
+        match self {}
+    }
+}
+
 impl Running {
+    /// The exec gate.
+    pub fn take_gate(&mut self) -> Option<Gate> {
+        match *self {}
+    }
+
     /// A channel on which each byte is a signal's number.
     pub fn signals(&self) -> io::Result<UnixStream> {
         match *self {}

@@ -1,16 +1,18 @@
 //! `exec` and `run`: a command in the sandbox, with its output redacted.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read, Write};
+use std::io::{self, Read, Write};
 use std::os::unix::fs::MetadataExt;
 use std::process::Command;
 use std::thread;
 
 use heimdall_guard_cli::Heimdall;
-use heimdall_guard_core::{Decision, Printable, ToolCall};
+use heimdall_guard_core::{Decision, Printable, ToolCall, Verdict};
 use heimdall_guard_sandbox::{Ended, Pipes, Plan, StartError};
 use heimdall_guard_secret::Redactor;
 
+use super::gate::Gatekeeper;
+use super::person::Person;
 use super::redact::{copy, unbuffered};
 use super::{Outcome, jobs, report, signals, warn, working_folder};
 
@@ -33,6 +35,12 @@ pub(super) struct Options {
     /// Run it outside the sandbox. Its output is still redacted
     #[arg(long)]
     unconfined: bool,
+    /// For a host: the person has said yes to the questions that `check` raises about the command
+    #[arg(long)]
+    approved: bool,
+    /// For a host: ask the exec gate's questions on this descriptor
+    #[arg(long, value_name = "NUMBER")]
+    ask_on: Option<i32>,
 }
 
 /// With `judge`, the command is first judged, and the person is asked if need be.
@@ -45,11 +53,15 @@ pub(super) fn run(options: &Options, judge: bool) -> Outcome {
 
 fn start(options: &Options, judge: bool) -> Outcome {
     let (cwd, command) = (working_folder()?, options.command.as_deref().unwrap_or_default());
+    let person =
+        options.ask_on.map_or(Ok(if judge { Person::AtTerminal } else { Person::Absent }), Person::behind_host)?;
     let heimdall = Heimdall::open(&cwd)?;
     let (sandbox, world) = (heimdall.sandbox()?, heimdall.world());
+    let call = ToolCall::shell(command).in_folder(&cwd);
+    let verdict = if judge || options.approved { heimdall.judge(&call) } else { Verdict::default() };
     if judge && !options.dry_run {
         warn(&heimdall);
-        approve(&heimdall, &ToolCall::shell(command).in_folder(&cwd), options.unconfined)?;
+        approve(&heimdall, &call, &verdict, options.unconfined, &person)?;
     }
     let confinement = heimdall.guards().confinement(world);
     if options.dry_run {
@@ -57,17 +69,34 @@ fn start(options: &Options, judge: bool) -> Outcome {
         return Ok(0);
     }
     if options.background {
-        return jobs::start(&heimdall, command, options.unconfined);
+        return jobs::start(
+            &heimdall,
+            command,
+            [("--unconfined", options.unconfined), ("--approved", judge || options.approved)],
+        );
     }
     let redactor = || heimdall.redactor_for(&confinement.hidden_files);
     let merge = is_same_file(&unbuffered(io::stdout())?, &unbuffered(io::stderr())?);
     if !options.unconfined {
         let plan = sandbox.plan(world, &confinement, &cwd)?;
         match sandbox.start(&plan, command, merge, world) {
-            Ok((running, pipes)) => {
+            Ok((mut running, pipes)) => {
                 signals::write_to(running.signals()?)?;
-                let tail = relay(pipes, redactor())?;
-                return Ok(conclude(running.wait()?, &tail, &plan, &heimdall));
+                let (gate, mut keeper, packs) =
+                    (running.take_gate(), Gatekeeper::new(&heimdall, person, &verdict), heimdall.packs());
+                let serve = || {
+                    gate.map(|gate| {
+                        gate.serve(&plan, &|name| packs.iter().any(|pack| pack.guards_at_exec(name)), |exec| {
+                            keeper.allows(exec)
+                        })
+                    })
+                };
+                let (ended, tail) = thread::scope(|scope| {
+                    thread::Builder::new().spawn_scoped(scope, serve)?;
+                    let tail = relay(pipes, redactor())?;
+                    io::Result::Ok((running.wait()?, tail))
+                })?;
+                return Ok(conclude(ended, &tail, &plan, &heimdall));
             }
             Err(error) if error.is_unavailable() && sandbox.config().required == Some(false) => {}
             Err(error) => return Err(error.into()),
@@ -85,29 +114,30 @@ fn start(options: &Options, judge: bool) -> Outcome {
     Ok(heimdall_guard_sandbox::exit_code(child.wait()?))
 }
 
-fn approve(heimdall: &Heimdall, call: &ToolCall, unconfined: bool) -> Result<(), String> {
-    let verdict = heimdall.judge(call);
+fn approve(
+    heimdall: &Heimdall,
+    call: &ToolCall,
+    verdict: &Verdict,
+    unconfined: bool,
+    person: &Person,
+) -> Result<(), String> {
     let mut reasons = verdict.findings().iter().map(ToString::to_string).collect::<String>();
-    match verdict.decision() {
-        Decision::Block => return Err(format!("the command is blocked.\n{reasons}")),
-        Decision::Allow if !unconfined => return Ok(()),
-        _ if unconfined => reasons += "It would run outside the sandbox, with your keys and all your files.\n",
-        _ => {}
+    if unconfined {
+        reasons += "It would run outside the sandbox, with your keys and all your files.\n";
     }
-    match ask(&format!("{}\n{reasons}Run it?", Printable(call.command().unwrap_or_default()))) {
-        Ok(true) => Ok(()),
-        Ok(false) => Err("the person declined to run the command.".into()),
-        Err(_) => Err(format!("the command needs approval, and there is no terminal on which to ask.\n{reasons}")),
+    let is_question = verdict.decision() == Decision::Confirm || (verdict.decision() == Decision::Allow && unconfined);
+    let answer = is_question
+        .then(|| person.ask(&format!("{}\n{reasons}Run it?", Printable(call.command().unwrap_or_default()))))
+        .flatten();
+    heimdall.log("run", call, verdict, answer);
+    match (verdict.decision(), answer) {
+        (Decision::Block, _) => Err(format!("the command is blocked.\n{reasons}")),
+        (_, Some(false)) => Err("the person declined to run the command.".into()),
+        (_, None) if is_question => {
+            Err(format!("the command needs approval, and there is no terminal on which to ask.\n{reasons}"))
+        }
+        _ => Ok(()),
     }
-}
-
-/// Standard input belongs to the command, and may be the agent's.
-pub(super) fn ask(question: &str) -> io::Result<bool> {
-    let mut terminal = File::options().read(true).write(true).open("/dev/tty")?;
-    write!(terminal, "{question} [y/N] ")?;
-    let mut answer = String::new();
-    BufReader::new(terminal).read_line(&mut answer)?;
-    Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
 }
 
 fn is_same_file(one: &File, other: &File) -> bool {
@@ -153,8 +183,7 @@ fn relay(Pipes { output, errors }: Pipes, redactor: Option<Redactor>) -> io::Res
 fn conclude(Ended { code, mut notes }: Ended, tail: &str, plan: &Plan, heimdall: &Heimdall) -> u8 {
     if code != 0 {
         // A hint repeats words from the output.
-        let redacted = heimdall.redactor().map_or_else(|| tail.into(), |redactor| redactor.redact(tail));
-        notes.extend(plan.hints(&redacted, heimdall.world()));
+        notes.extend(plan.hints(&heimdall.redact(tail), heimdall.world()));
     }
     notes.iter().for_each(|note| report(&format!("sandbox: {note}")));
     code

@@ -76,7 +76,11 @@ impl Job {
     }
 }
 
-pub(super) fn start(heimdall: &Heimdall, command: &str, unconfined: bool) -> Outcome {
+pub(super) fn start(
+    heimdall: &Heimdall,
+    command: &str,
+    flags: impl IntoIterator<Item = (&'static str, bool)>,
+) -> Outcome {
     let folder = folder(heimdall);
     storage::make_private_folder(&folder)?;
     let claim = |id| match File::create_new(file(&folder, id, "log")) {
@@ -86,10 +90,13 @@ pub(super) fn start(heimdall: &Heimdall, command: &str, unconfined: bool) -> Out
     let (id, log) = (1..).find_map(claim).ok_or("there are too many jobs")??;
     log.lock()?;
     let mut supervisor = Command::new(std::env::current_exe()?);
-    supervisor.arg("exec").args(unconfined.then_some("--unconfined")).args(["-c", command]);
+    supervisor
+        .arg("exec")
+        .args(flags.into_iter().filter(|(_, is_on)| *is_on).map(|(flag, _)| flag))
+        .args(["-c", command]);
     let mut child = supervisor.process_group(0).stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log).spawn()?;
     drop(supervisor);
-    let shown = heimdall.redactor().map_or_else(|| command.into(), |redactor| redactor.redact(command));
+    let shown = heimdall.redact(command);
     let job =
         Job { id, process: child.id().try_into()?, workspace: heimdall.world().workspace().into(), command: shown };
     storage::replace(&file(&folder, id, "json"), &serde_json::to_vec(&job)?)?;

@@ -210,10 +210,16 @@ impl Config {
         ]))
     }
 
+    /// The same policy, for another workspace.
+    pub(crate) fn moved_to(&self, workspace: &str) -> Self {
+        let mut config = self.clone();
+        config.aegis.iter_mut().for_each(|(_, folder)| *folder = workspace.into());
+        config
+    }
+
     /// The same policy, without what ties it to this machine.
     pub(crate) fn portable(&self) -> Self {
-        let mut config = self.clone();
-        let sample = World::sample();
+        let mut config = self.moved_to(World::sample().workspace());
         let is_portable = |key: &str, entry: &Entry| {
             !entry.path.as_deref().unwrap_or(key).replace("${HOME}", "").replace("$HOME", "").contains('$')
         };
@@ -226,7 +232,6 @@ impl Config {
                 .flatten()
                 .for_each(|(key, entries)| entries.0.retain(|entry| is_portable(key, entry)));
         }
-        config.aegis.iter_mut().for_each(|(_, folder)| *folder = sample.workspace().into());
         config
     }
 

@@ -77,7 +77,7 @@ fn tightens(keys: &[&str], value: &Value, config: &Config) -> bool {
             let current = now.rules.as_ref().and_then(|rules| rules.get(*id)).copied().or_else(own);
             Decision::deserialize(value).is_ok_and(|decision| Some(decision) >= current)
         }
-        (["sandbox", "enabled" | "required" | "userNamespace"], Value::Bool(true)) => true,
+        (["sandbox", "enabled" | "execGate" | "required" | "userNamespace"], Value::Bool(true)) => true,
         (["sandbox", "network"], _) => {
             value == "none" || sandbox.and_then(|sandbox| sandbox.network) != Some(Network::None)
         }

@@ -5,6 +5,7 @@
 
 mod agreement;
 mod contained;
+mod gate;
 mod lifetime;
 mod settings;
 #[path = "../support/mod.rs"]

@@ -36,7 +36,9 @@ fn git_commits_branches_and_stashes() {
     std::fs::remove_file(home.path("~/.gitconfig")).unwrap();
     home.commit_all();
     assert_eq!(home.succeed("git status --porcelain"), "");
-    home.succeed("git checkout -qb topic && echo >> src/main.py && git commit -qam change && touch new && git stash -uq && git clean -fdq");
+    home.succeed(
+        "git checkout -qb topic && echo >> src/main.py && git commit -qam change && touch new && git stash -uq",
+    );
     assert_eq!(home.git("log -1 --format=%an:%s topic"), "Xdg:change");
 }
 

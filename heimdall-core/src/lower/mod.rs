@@ -55,6 +55,7 @@ impl<'w> Analysis<'w> {
             Request::Shell(command) => lowering.typed_command(command),
             Request::ForeignShell(_) => lowering.opaque(Gap::ForeignShell),
             Request::Files(files) => files.iter().for_each(|file| lowering.file_tool(file)),
+            Request::Exec { argv, .. } => lowering.exec(argv),
             Request::Other(_) => {}
         }
         Call { input: call, world, steps: lowering.steps.into_bump_slice() }
@@ -84,6 +85,8 @@ struct Lowering<'a> {
     ticks: usize,
     started: Option<Instant>,
     stopped: bool,
+    /// Local programs that this one starts will be judged when they do.
+    at_exec: bool,
 }
 
 impl<'a> Lowering<'a> {
@@ -107,6 +110,7 @@ impl<'a> Lowering<'a> {
             ticks: 0,
             started: None,
             stopped: false,
+            at_exec: false,
         }
     }
 

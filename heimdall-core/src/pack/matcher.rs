@@ -39,7 +39,7 @@ impl Rule {
             (Target::Effect(kinds), Effect::ForkBomb) => kinds.contains(&EffectKind::ForkBomb),
             _ => false,
         };
-        if !selected {
+        if !selected || (!self.at_exec && call.input.is_exec()) {
             return None;
         }
         let holds = |tables: &[Vec<Test>], excuse| {
@@ -74,7 +74,7 @@ impl Test {
                         Flag::Remote => step.context.remote,
                         Flag::Elevated => step.context.elevated,
                         Flag::InScript => step.context.script.is_some(),
-                        Flag::FileTool => call.input.command().is_none(),
+                        Flag::FileTool => !call.input.files().is_empty(),
                         Flag::SecretName => names_secret(variable),
                     }
             }

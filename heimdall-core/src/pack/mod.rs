@@ -75,6 +75,12 @@ impl Pack {
         self.name
     }
 
+    /// Whether a program with this file name has rules here that apply when it starts.
+    pub fn guards_at_exec(&self, name: &str) -> bool {
+        let program = self.grammar(name).or_else(|| crate::grammar::lookup(name)).map_or(name, |grammar| &grammar.name);
+        self.rules_for(program).iter().any(|rule| rule.at_exec)
+    }
+
     /// The grammar that this pack itself declares for a program.
     pub(crate) fn grammar(&self, program: &str) -> Option<&Grammar> {
         let Entry::Grammars(grammars) = self.entry(GRAMMARS)? else { return None };
@@ -122,6 +128,10 @@ impl Pack {
 impl Guard for &'static Pack {
     fn id(&self) -> &'static str {
         self.name
+    }
+
+    fn applies_at_exec(&self) -> bool {
+        true
     }
 
     fn check(&self, call: &Call<'_>) -> Vec<Finding> {

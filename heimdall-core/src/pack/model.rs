@@ -62,6 +62,7 @@ pub(super) struct Rule {
     pub(super) when: Vec<Vec<Test>>,
     pub(super) unless: Vec<Vec<Test>>,
     pub(super) on_maybe: Decision,
+    pub(super) at_exec: bool,
     pub(super) decision: Decision,
     pub(super) reason: String,
     pub(super) instead: String,

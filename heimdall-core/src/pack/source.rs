@@ -44,6 +44,7 @@ struct RuleSource {
     when: Option<Spanned<Value>>,
     unless: Option<Spanned<Value>>,
     on_maybe: Option<Decision>,
+    at_exec: Option<bool>,
     decision: Decision,
     reason: String,
     instead: String,
@@ -96,7 +97,9 @@ pub fn compile(text: &str) -> Result<Vec<u8>, PackError> {
             [("run", &source.run), ("effect", &source.effect), ("when", &source.when), ("unless", &source.unless)];
         let parts =
             parts.into_iter().filter_map(|(key, value)| Some(format!("{key} = {}", inline(value.as_ref()?.get_ref()))));
+        let at_exec = source.at_exec.map(|applies| format!("at_exec = {applies}"));
         let selector = parts
+            .chain(at_exec)
             .chain(source.on_maybe.map(|decision| format!("on_maybe = \"{decision}\"")))
             .collect::<Vec<_>>()
             .join(", ");
@@ -180,6 +183,8 @@ impl RuleSource {
             when: when.clone(),
             unless: unless.clone(),
             on_maybe: self.on_maybe.unwrap_or(Decision::Confirm),
+            // The sandbox itself holds programs to the rules about files.
+            at_exec: self.at_exec.unwrap_or(self.run.is_some()),
             decision: self.decision,
             reason: self.reason.clone(),
             instead: self.instead.clone(),

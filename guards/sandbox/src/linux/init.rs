@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::io::{self, Read, Write};
+use std::io::{self, Read};
 use std::os::fd::RawFd;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
@@ -20,7 +20,7 @@ use rustix::thread::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::{bubblewrap, system};
+use super::{bubblewrap, gate, system};
 use crate::{Mount, MountKind};
 
 #[derive(Serialize, Deserialize)]
@@ -33,10 +33,11 @@ pub(super) struct Orders {
     pub(super) deferred: Option<(Vec<Mount>, String)>,
     /// Whether the root is bubblewrap's own, and not the host's.
     pub(super) empty_root: bool,
+    pub(super) gate: bool,
 }
 
 pub(super) fn run(control: Option<RawFd>) -> io::Result<i32> {
-    let mut control = UnixStream::from(system::inherited(control.unwrap_or(-1))?);
+    let control = UnixStream::from(system::inherited(control.unwrap_or(-1))?);
     let orders: Orders = super::receive(&control)?;
     system::keep_descriptors_from_children();
     if let Some((mounts, own_folder)) = &orders.deferred {
@@ -60,8 +61,11 @@ pub(super) fn run(control: Option<RawFd>) -> io::Result<i32> {
         .env_clear()
         .envs(&orders.environment)
         .process_group(0);
+    // Where the kernel or a container refuses the gate, the sandbox holds without it.
+    let gate =
+        gate::filter::program().filter(|_| orders.gate).and_then(|mut filter| system::install_filter(&mut filter).ok());
     // From here on the command may run, so the supervisor must not try again.
-    control.write_all(&[0])?;
+    super::send_ready(&control, gate)?;
     let shell = Pid::from_child(
         &shell.spawn().map_err(|error| io::Error::other(format!("heimdall: bash cannot be started: {error}")))?,
     );

@@ -6,16 +6,24 @@
 //! ```
 
 mod bubblewrap;
+mod gate;
 mod init;
 mod supervisor;
 mod system;
 mod upkeep;
 
-use std::io::{self, Read, Write};
+use std::io::{self, IoSlice, IoSliceMut, Read, Write};
+use std::mem::MaybeUninit;
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::net::UnixStream;
 
+use rustix::net::{
+    RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer, SendAncillaryMessage, SendFlags,
+};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+pub use self::gate::Gate;
 pub use self::supervisor::Running;
 pub(crate) use self::supervisor::start;
 
@@ -60,4 +68,25 @@ fn receive<T: DeserializeOwned>(mut channel: impl Read) -> io::Result<T> {
     let mut bytes = vec![0; usize::from_ne_bytes(length)];
     channel.read_exact(&mut bytes)?;
     postcard::from_bytes(&bytes).map_err(io::Error::other)
+}
+
+/// The helper's word that the command is about to start, with the gate if there is one.
+fn send_ready(control: &UnixStream, gate: Option<OwnedFd>) -> io::Result<()> {
+    let (mut space, gate) =
+        ([MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))], Vec::from_iter(gate.iter().map(AsFd::as_fd)));
+    let mut rights = SendAncillaryBuffer::new(&mut space);
+    rights.push(SendAncillaryMessage::ScmRights(&gate));
+    Ok(rustix::net::sendmsg(control, &[IoSlice::new(&[0])], &mut rights, SendFlags::empty()).map(drop)?)
+}
+
+fn receive_ready(control: &UnixStream) -> io::Result<Option<OwnedFd>> {
+    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
+    let mut rights = RecvAncillaryBuffer::new(&mut space);
+    if rustix::net::recvmsg(control, &mut [IoSliceMut::new(&mut [0])], &mut rights, RecvFlags::CMSG_CLOEXEC)?.bytes == 0
+    {
+        return Err(io::ErrorKind::UnexpectedEof.into());
+    }
+    Ok(rights
+        .drain()
+        .find_map(|message| if let RecvAncillaryMessage::ScmRights(mut gate) = message { gate.next() } else { None }))
 }

@@ -1,6 +1,6 @@
 //! Starts a sandbox and sees it out.
 
-use std::io::{self, PipeReader, Read};
+use std::io::{self, PipeReader};
 use std::os::fd::AsRawFd;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
@@ -10,6 +10,7 @@ use heimdall_guard_core::World;
 use rustix::io::{FdFlags, fcntl_setfd};
 
 use super::bubblewrap::{Arguments, own_folder};
+use super::gate::{self, Gate};
 use super::init::Orders;
 use super::upkeep::Lease;
 use crate::{Ended, Pipes, Plan, StartError};
@@ -18,6 +19,7 @@ use crate::{Ended, Pipes, Plan, StartError};
 pub struct Running {
     bubblewrap: Child,
     control: UnixStream,
+    gate: Option<Gate>,
     lease: Lease,
 }
 
@@ -28,7 +30,7 @@ pub(crate) fn start(plan: &Plan, command: &str, merge: bool, world: &World) -> R
     let lease = Lease::take(&plan.upkeep, &helper)?;
     // Under AppArmor's profile for bubblewrap, in a setuid one and before Linux 5.12, the helper cannot mount.
     let attempt = |defer| Attempt { plan, command, merge, program: &program, helper: &helper }.make(defer);
-    let (bubblewrap, control, pipes) = attempt(true).or_else(|_| attempt(false)).map_err(|said| {
+    let (bubblewrap, control, gate, pipes) = attempt(true).or_else(|_| attempt(false)).map_err(|said| {
         let works = |arguments: &[&str]| {
             Command::new(&program)
                 .args(arguments)
@@ -43,7 +45,7 @@ pub(crate) fn start(plan: &Plan, command: &str, merge: bool, world: &World) -> R
             _ => StartError::Io(said),
         }
     })?;
-    Ok((Running { bubblewrap, control, lease }, pipes))
+    Ok((Running { bubblewrap, control, gate, lease }, pipes))
 }
 
 struct Attempt<'a> {
@@ -56,11 +58,11 @@ struct Attempt<'a> {
 
 impl Attempt<'_> {
     /// An error means that the command has not been started.
-    fn make(&self, defer: bool) -> io::Result<(Child, UnixStream, Pipes)> {
+    fn make(&self, defer: bool) -> io::Result<(Child, UnixStream, Option<Gate>, Pipes)> {
         let plan = self.plan;
         let mut arguments = Arguments::new(plan, self.helper, defer)?;
         let (pipes, [output, errors]) = Pipes::new(self.merge)?;
-        let (mut control, inner) = UnixStream::pair()?;
+        let (control, inner) = UnixStream::pair()?;
         fcntl_setfd(&inner, FdFlags::empty())?;
         // The command's environment goes with the orders, so that none of it acts on bubblewrap.
         let mut bubblewrap = (Command::new(self.program).args(&arguments.words).env_clear())
@@ -76,10 +78,11 @@ impl Attempt<'_> {
             environment: plan.environment.clone(),
             sockets: plan.sockets.clone(),
             deferred: defer.then(|| (std::mem::take(&mut arguments.deferred), own_folder(plan).into())),
+            gate: plan.exec_gate && gate::is_possible(),
             empty_root: plan.mounts.iter().all(|mount| mount.path != "/"),
         };
-        if super::send(&control, &orders).and_then(|()| control.read_exact(&mut [0])).is_ok() {
-            return Ok((bubblewrap, control, pipes));
+        if let Ok(gate) = super::send(&control, &orders).and_then(|()| super::receive_ready(&control)) {
+            return Ok((bubblewrap, control, gate.map(Gate), pipes));
         }
         drop(control);
         bubblewrap.wait()?;
@@ -94,8 +97,14 @@ impl Running {
         self.control.try_clone()
     }
 
+    /// The exec gate, if the plan asks for it and the kernel allows it. The command waits until it is served.
+    pub fn take_gate(&mut self) -> Option<Gate> {
+        self.gate.take()
+    }
+
     /// Waits until every process in the sandbox is gone, and tidies up.
     pub fn wait(mut self) -> io::Result<Ended> {
+        self.gate = None;
         let code = crate::exit_code(self.bubblewrap.wait()?);
         Ok(Ended { code, notes: self.lease.check() })
     }

@@ -4,7 +4,7 @@
 
 use std::ffi::CString;
 use std::io;
-use std::os::fd::{FromRawFd, OwnedFd, RawFd};
+use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd, RawFd};
 
 fn checked(result: libc::c_long) -> io::Result<libc::c_long> {
     if result < 0 { Err(io::Error::last_os_error()) } else { Ok(result) }
@@ -55,4 +55,51 @@ pub(super) fn landlock_version() -> libc::c_long {
     const VERSION: u32 = 1;
     // SAFETY: with this flag and no attributes, the call only returns a number.
     unsafe { libc::syscall(libc::SYS_landlock_create_ruleset, std::ptr::null::<u8>(), 0, VERSION) }.max(0)
+}
+
+/// Installs a seccomp filter on this thread and its future children, and returns the descriptor of its notifications.
+pub(super) fn install_filter(filter: &mut [libc::sock_filter]) -> io::Result<OwnedFd> {
+    let program =
+        libc::sock_fprog { len: filter.len().try_into().map_err(io::Error::other)?, filter: filter.as_mut_ptr() };
+    // SAFETY: `program` points to `filter`, and both outlive the call.
+    let install = |flags: libc::c_ulong| {
+        checked(unsafe { libc::syscall(libc::SYS_seccomp, libc::SECCOMP_SET_MODE_FILTER, flags, &raw const program) })
+    };
+    // The filter guards no secrets in memory, so it need not slow the processor down.
+    let flags = libc::SECCOMP_FILTER_FLAG_NEW_LISTENER | libc::SECCOMP_FILTER_FLAG_SPEC_ALLOW;
+    // Since Linux 5.19, a signal need not interrupt an exec that is being judged.
+    let listener = install(flags | libc::SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV).or_else(|_| install(flags))?;
+    inherited(listener.try_into().map_err(io::Error::other)?)
+}
+
+/// Since Linux 6.6, the two sides can hand one processor back and forth.
+pub(super) fn prefer_direct_wake_up(listener: BorrowedFd<'_>) {
+    // SAFETY: the argument is a plain number, and an older kernel refuses the request.
+    unsafe { libc::ioctl(listener.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_SET_FLAGS, 1_usize) };
+}
+
+pub(super) fn receive_notification(listener: BorrowedFd<'_>) -> io::Result<libc::seccomp_notif> {
+    // SAFETY: the struct holds only numbers, and the kernel wants it zeroed.
+    let mut request: libc::seccomp_notif = unsafe { std::mem::zeroed() };
+    // SAFETY: this request fills in exactly that struct.
+    checked(unsafe { libc::ioctl(listener.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_RECV, &raw mut request) }.into())
+        .map(|_| request)
+}
+
+/// Lets the call go on, or fails it with an error number.
+pub(super) fn answer_notification(listener: BorrowedFd<'_>, id: u64, error: Option<i32>) -> io::Result<()> {
+    let flags = if error.is_none() { libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32 } else { 0 };
+    let mut answer = libc::seccomp_notif_resp { id, val: 0, error: -error.unwrap_or_default(), flags };
+    // SAFETY: this request reads exactly that struct.
+    checked(unsafe { libc::ioctl(listener.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_SEND, &raw mut answer) }.into())
+        .map(drop)
+}
+
+/// Fills `buffer`, which must lie within one page there, from another process's memory.
+pub(super) fn read_memory(process: u32, address: usize, buffer: &mut [u8]) -> io::Result<()> {
+    let local = libc::iovec { iov_base: buffer.as_mut_ptr().cast(), iov_len: buffer.len() };
+    let remote = libc::iovec { iov_base: std::ptr::without_provenance_mut(address), iov_len: buffer.len() };
+    // SAFETY: only `buffer` is written, within its length. The kernel checks the other address.
+    let read = unsafe { libc::process_vm_readv(process.cast_signed(), &raw const local, 1, &raw const remote, 1, 0) };
+    checked(read as libc::c_long).map(drop)
 }

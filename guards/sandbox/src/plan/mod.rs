@@ -30,6 +30,8 @@ pub struct Plan {
     pub network: Network,
     /// Whether it gets a user namespace.
     pub user_namespace: bool,
+    /// Whether each exec waits for a verdict.
+    pub exec_gate: bool,
     /// The Unix sockets of the host that it may reach. `None` is all that it can see.
     pub sockets: Option<Vec<String>>,
     /// The variables that are kept from it.
@@ -118,6 +120,7 @@ impl Sandbox {
             mounts: Vec::new(),
             network: self.config.network.unwrap_or_default(),
             user_namespace: self.config.user_namespace != Some(false),
+            exec_gate: self.config.exec_gate != Some(false),
             sockets: None,
             hidden_variables,
             upkeep: Upkeep { workspace: world.workspace().into(), ..Upkeep::default() },
@@ -215,6 +218,7 @@ impl fmt::Display for Plan {
                 ["its own".into()].iter().chain(named).cloned().collect::<Vec<_>>().join(", ")
             }),
         )?;
+        line("gate", if self.exec_gate { "each exec is judged" } else { "off" })?;
         for Mount { path, kind } in &self.mounts {
             match kind {
                 MountKind::Read => line("read", path),

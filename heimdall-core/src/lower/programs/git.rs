@@ -30,6 +30,15 @@ impl<'a> Lowering<'a> {
         })
     }
 
+    /// Any worktree of it counts, and so does another repository that is pointed at the workspace's files.
+    pub(super) fn is_in_workspace_repository(&mut self, run: &Invocation<'a>) -> bool {
+        let (world, repository) = (self.view.world, self.repository(run));
+        let own = path::ancestors(world.workspace())
+            .find_map(|root| Some(Repository { root, git_folder: Some(self.keep(&world.git_folder(root)?)) }));
+        let is_pointed_here = run.value("work-tree").is_some_and(|tree| self.real(tree) == world.workspace());
+        is_pointed_here || (own.is_some() && self.shared_folder(repository) == self.shared_folder(own))
+    }
+
     /// The first line of one of git's small files, after `prefix`.
     pub(super) fn pointer(&self, file: &str, prefix: &str) -> Option<&'a str> {
         Some(self.keep(self.view.read(file)?.lines().next()?.strip_prefix(prefix)?.trim()))

@@ -1,6 +1,7 @@
 //! Running a program: its grammar turns its arguments into effects.
 
 mod code;
+mod exec;
 mod file_roles;
 mod filters;
 mod find;
@@ -60,6 +61,9 @@ impl<'a> Lowering<'a> {
             run.with_role(Role::Cwd).for_each(|folder| _ = self.change_folder(folder));
         }
         if program == "git" {
+            if self.is_elsewhere_at_exec(&run) {
+                return Outcome::either(start);
+            }
             run.facts = self.git_facts(&run);
         }
         let run = &*self.arena.alloc(run);
@@ -67,8 +71,9 @@ impl<'a> Lowering<'a> {
         self.steps.push(crate::Step { effect: Effect::Run(run), context });
         self.context.elevated |= scanned.grammar.elevates;
         self.file_roles(run, scanned.grammar);
-        own.into_iter().for_each(|grammar| self.obey_settings(run, grammar));
-        let mut started = !run.has("dry-run") && self.start_commands(run, &scanned);
+        let follows = self.starts_unseen(run, scanned.grammar);
+        own.into_iter().filter(|_| follows).for_each(|grammar| self.obey_settings(run, grammar));
+        let mut started = follows && !run.has("dry-run") && self.start_commands(run, &scanned);
         if let Some(file) = file.filter(|_| own.is_none() || !started) {
             started |= self.executable(file, argv, own.is_some());
         }

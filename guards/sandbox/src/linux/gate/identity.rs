@@ -1,0 +1,140 @@
+//! What an exec really starts, whatever the file is called.
+
+use std::cell::OnceCell;
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::os::fd::AsRawFd;
+
+use heimdall_guard_core::path;
+
+use super::process::Process;
+use crate::{Mode, Plan};
+
+/// Enough to hold a program's headers and build id, which a copy keeps even if something is appended to it.
+const HEAD_BYTES: u64 = 4096;
+/// The kernel follows no more interpreter lines than this, and reads no more of one.
+const MOST_INTERPRETERS: usize = 5;
+const INTERPRETER_LINE_BYTES: usize = 256;
+
+pub(super) struct Identifier<'p> {
+    plan: &'p Plan,
+    is_guarded: &'p (dyn Fn(&str) -> bool + Sync),
+    /// The guarded programs on `PATH`, looked for once something runs from a writable place.
+    originals: OnceCell<Vec<Original>>,
+}
+
+struct Original {
+    name: String,
+    head: Vec<u8>,
+    is_writable: bool,
+}
+
+fn head(file: impl AsRef<std::path::Path>) -> io::Result<Vec<u8>> {
+    let mut head = Vec::with_capacity(HEAD_BYTES as usize);
+    File::open(file)?.take(HEAD_BYTES).read_to_end(&mut head)?;
+    Ok(head)
+}
+
+impl<'p> Identifier<'p> {
+    pub(super) fn new(plan: &'p Plan, is_guarded: &'p (dyn Fn(&str) -> bool + Sync)) -> Self {
+        Self { plan, is_guarded, originals: OnceCell::new() }
+    }
+
+    /// Each argv that the exec amounts to, with a program's plain name first.
+    pub(super) fn readings(
+        &self,
+        process: &Process,
+        mut folder: i32,
+        mut name: String,
+        mut argv: Vec<String>,
+    ) -> io::Result<Vec<Vec<String>>> {
+        let mut readings = Vec::new();
+        for _ in 0..=MOST_INTERPRETERS {
+            let (file, real) = process.find(folder, &name)?;
+            if !file.metadata()?.is_file() {
+                return Err(rustix::io::Errno::ACCESS.into());
+            }
+            // What is in memory, deleted or writable may be a copy that the command made.
+            let may_be_a_copy = self.plan.mode(&real) != Mode::Read || real.ends_with(" (deleted)");
+            let head = head(format!("/proc/self/fd/{}", file.as_raw_fd()))
+                .or_else(|error| if may_be_a_copy { Err(error) } else { Ok(Vec::new()) })?;
+            let called = argv.first().map_or("", |word| path::name(word));
+            let mut names = vec![path::name(&real), path::name(&name)];
+            names.extend(may_be_a_copy.then(|| self.copied_from(&head, path::name(&real))).into_iter().flatten());
+            // Busybox is whichever program it is called as, and git is the subcommand.
+            names.extend((names.contains(&"busybox") || called.starts_with("git-")).then_some(called));
+            names.sort_unstable();
+            names.dedup();
+            let arguments = argv.get(1..).unwrap_or_default();
+            readings.extend(names.into_iter().map(|name| [&[name.to_owned()], arguments].concat()));
+
+            argv = match head.strip_prefix(b"#!") {
+                Some(rest) => {
+                    interpreter_line(rest).into_iter().chain([name]).chain(arguments.iter().cloned()).collect()
+                }
+                None if path::name(&real).starts_with("ld-") && real.contains(".so") => loaded(arguments).to_vec(),
+                None => break,
+            };
+            let Some(next) = argv.first() else { break };
+            (folder, name) = (libc::AT_FDCWD, next.clone());
+        }
+        Ok(readings)
+    }
+
+    fn copied_from(&self, head: &[u8], own_name: &str) -> Vec<&str> {
+        let same: Vec<_> = self
+            .originals
+            .get_or_init(|| self.find_originals())
+            .iter()
+            .filter(|original| original.head == head)
+            .collect();
+        // An original that the command could have put there vouches for nothing while a real one matches.
+        let has_real = same.iter().any(|original| !original.is_writable);
+        let names: Vec<_> = same
+            .into_iter()
+            .filter(|original| original.is_writable != has_real)
+            .map(|original| original.name.as_str())
+            .collect();
+        if names.contains(&own_name) { Vec::new() } else { names }
+    }
+
+    fn find_originals(&self) -> Vec<Original> {
+        let folders = self.plan.environment.get("PATH").into_iter().flat_map(|folders| folders.split(':'));
+        let mut folders: Vec<_> = folders
+            .filter(|folder| folder.starts_with('/'))
+            .filter_map(|folder| fs::canonicalize(folder).ok())
+            .collect();
+        folders.sort();
+        folders.dedup();
+        let entries = folders.iter().flat_map(|folder| fs::read_dir(folder).into_iter().flatten().flatten());
+        let originals = entries.filter_map(|entry| {
+            let name = entry.file_name().into_string().ok().filter(|name| (self.is_guarded)(name))?;
+            let real = fs::canonicalize(entry.path()).ok().filter(|real| real.is_file())?;
+            Some(Original { name, head: head(&real).ok()?, is_writable: self.plan.mode(real.to_str()?) == Mode::Write })
+        });
+        originals.collect()
+    }
+}
+
+/// The interpreter, and all the rest as one argument.
+fn interpreter_line(text: &[u8]) -> Vec<String> {
+    let line: Vec<u8> =
+        text.iter().copied().take(INTERPRETER_LINE_BYTES).take_while(|byte| !matches!(byte, b'\n' | 0)).collect();
+    let is_blank = [' ', '\t'];
+    String::from_utf8_lossy(&line)
+        .trim_matches(is_blank)
+        .splitn(2, is_blank)
+        .map(|word| word.trim_start_matches(is_blank).to_owned())
+        .collect()
+}
+
+/// The dynamic loader runs a program without a second exec.
+fn loaded(mut arguments: &[String]) -> &[String] {
+    while let Some(option) = arguments.first().filter(|word| word.starts_with("--")) {
+        let has_value =
+            matches!(option.as_str(), "--library-path" | "--inhibit-rpath" | "--audit" | "--preload" | "--argv0")
+                || option.starts_with("--glibc-hwcaps");
+        arguments = arguments.get(if has_value { 2 } else { 1 }..).unwrap_or_default();
+    }
+    arguments
+}

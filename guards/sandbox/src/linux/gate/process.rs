@@ -1,0 +1,128 @@
+//! Reads what a stopped process asked for, as that process sees the world.
+
+use std::fs::{self, File};
+use std::io;
+use std::os::fd::AsRawFd;
+
+use heimdall_guard_core::{limits, path};
+use rustix::fs::{Mode, OFlags, ResolveFlags, openat2};
+
+use crate::platform::system;
+
+/// A read that ends at a multiple of this crosses into no page that might be unmapped.
+const PAGE: usize = 4096;
+const MOST_PARENTS: usize = 64;
+
+pub(super) struct Process {
+    pub(super) id: u32,
+    /// The page that was last read. Arguments usually lie side by side.
+    page: (usize, Vec<u8>),
+}
+
+fn link(file: impl AsRef<std::path::Path>) -> io::Result<String> {
+    Ok(fs::read_link(file)?.to_string_lossy().into_owned())
+}
+
+impl Process {
+    pub(super) fn new(id: u32) -> Self {
+        Self { id, page: (usize::MAX, vec![0; PAGE]) }
+    }
+
+    /// From `address` to the end of its page.
+    fn memory(&mut self, address: usize) -> io::Result<&[u8]> {
+        let start = address - address % PAGE;
+        if self.page.0 != start {
+            system::read_memory(self.id, start, &mut self.page.1)?;
+            self.page.0 = start;
+        }
+        Ok(self.page.1.get(address - start..).unwrap_or_default())
+    }
+
+    pub(super) fn text(&mut self, address: usize) -> io::Result<String> {
+        let mut bytes = Vec::new();
+        while bytes.len() <= limits::COMMAND_BYTES {
+            let rest = self.memory(address.wrapping_add(bytes.len()))?;
+            let end = memchr::memchr(0, rest);
+            bytes.extend(rest.iter().take(end.unwrap_or(PAGE)));
+            if end.is_some() {
+                return Ok(String::from_utf8_lossy(&bytes).into_owned());
+            }
+        }
+        Err(rustix::io::Errno::TOOBIG.into())
+    }
+
+    pub(super) fn texts(&mut self, list: usize) -> io::Result<Vec<String>> {
+        let mut addresses = Vec::new();
+        while list != 0 && addresses.len() <= limits::COMMAND_BYTES {
+            let mut bytes = [0; size_of::<usize>()];
+            for (offset, byte) in bytes.iter_mut().enumerate() {
+                *byte = self
+                    .memory(list.wrapping_add(size_of_val(addresses.as_slice()) + offset))?
+                    .first()
+                    .copied()
+                    .unwrap_or_default();
+            }
+            match usize::from_ne_bytes(bytes) {
+                0 => break,
+                address => addresses.push(address),
+            }
+        }
+        let mut size = 0;
+        let read = |address| {
+            let text = self.text(address)?;
+            size += text.len() + size_of::<usize>();
+            if size > 2 * limits::COMMAND_BYTES { Err(rustix::io::Errno::TOOBIG.into()) } else { Ok(text) }
+        };
+        addresses.into_iter().map(read).collect()
+    }
+
+    fn own(&self, name: &str) -> String {
+        format!("/proc/{}/{name}", self.id)
+    }
+
+    pub(super) fn cwd(&self) -> io::Result<String> {
+        link(self.own("cwd"))
+    }
+
+    /// Finds the file that `execveat(folder, name)` would run, without opening it, and gives its real path.
+    pub(super) fn find(&self, folder: i32, name: &str) -> io::Result<(File, String)> {
+        let own_links = [("/proc/self/", ""), ("/proc/thread-self/", ""), ("/dev/fd/", "fd/")];
+        let through_link =
+            own_links.iter().find_map(|(prefix, folder)| Some(format!("{folder}{}", name.strip_prefix(prefix)?)));
+        let base = if folder == libc::AT_FDCWD { "cwd".into() } else { format!("fd/{folder}") };
+        let flags = OFlags::PATH | OFlags::CLOEXEC;
+        let found = match through_link
+            .filter(|link| link == "exe" || link.strip_prefix("fd/").is_some_and(|number| !number.contains('/')))
+        {
+            Some(link) => rustix::fs::open(self.own(&link), flags, Mode::empty())?,
+            None if name.is_empty() => rustix::fs::open(self.own(&base), flags, Mode::empty())?,
+            None => {
+                let absolute =
+                    if name.starts_with('/') { name.into() } else { self.inside_root(&link(self.own(&base))?, name)? };
+                let root = rustix::fs::open(self.own("root"), flags, Mode::empty())?;
+                openat2(root, absolute, flags, Mode::empty(), ResolveFlags::IN_ROOT)?
+            }
+        };
+        let real = link(format!("/proc/self/fd/{}", found.as_raw_fd()))?;
+        Ok((found.into(), real))
+    }
+
+    /// The process may have changed its root.
+    fn inside_root(&self, folder: &str, name: &str) -> io::Result<String> {
+        let root = link(self.own("root"))?;
+        Ok(path::join(&path::join("/", path::beneath(&root, folder).ok_or(rustix::io::Errno::ACCESS)?), name))
+    }
+
+    /// The id and the program's name of this process, which is still the one that forked it, and of those above it.
+    pub(super) fn lineage(&self) -> Vec<(u32, String)> {
+        let parent = |id: &u32| {
+            fs::read_to_string(format!("/proc/{id}/stat")).ok()?.rsplit_once(") ")?.1.split(' ').nth(1)?.parse().ok()
+        };
+        // The sandbox's first process keeps its program to itself, or is this one's.
+        let own = link("/proc/self/exe").unwrap_or_default();
+        let program =
+            |id| link(format!("/proc/{id}/exe")).ok().filter(|file| *file != own && path::name(file) != "init");
+        let ids = std::iter::successors(Some(self.id), parent).take(MOST_PARENTS);
+        ids.map_while(|id| Some((id, path::name(&program(id)?).to_owned()))).collect()
+    }
+}

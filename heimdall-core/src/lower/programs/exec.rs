@@ -1,0 +1,34 @@
+//! A program that is starting, as opposed to a command that has yet to run.
+
+use crate::grammar::{self, Grammar, Role};
+use crate::lower::Lowering;
+use crate::{Invocation, path};
+
+impl<'a> Lowering<'a> {
+    pub(in crate::lower) fn exec(&mut self, argv: &'a [String]) {
+        (self.at_exec, self.context.definite_only) = (true, true);
+        let argv = self.collect(argv.iter().map(String::as_str));
+        argv.first().into_iter().for_each(|program| _ = self.program(program, argv));
+    }
+
+    /// Whether what `run` starts must be worked out, because it will be no exec of its own on this machine.
+    pub(super) fn starts_unseen(&mut self, run: &Invocation<'a>, grammar: &Grammar) -> bool {
+        if !self.at_exec || self.context.remote || grammar.remote || !grammar.runs.is_empty() {
+            return true;
+        }
+        if run.program == "git" && run.subcommands == 0 {
+            self.git(run);
+        } else if let Some(script) =
+            run.with_role(Role::Script).next().filter(|script| grammar::lookup(path::name(script)).is_some())
+        {
+            // `python3 /usr/bin/aws …`
+            self.spawn(self.collect([path::name(script)].into_iter().chain(run.with_role(Role::Argument))));
+        }
+        false
+    }
+
+    /// Package managers reset their own caches, and test suites push to scratch repositories.
+    pub(super) fn is_elsewhere_at_exec(&mut self, run: &Invocation<'a>) -> bool {
+        self.at_exec && !self.context.remote && !self.is_in_workspace_repository(run)
+    }
+}
