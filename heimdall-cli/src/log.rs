@@ -77,7 +77,7 @@ impl Heimdall {
             LogLevel::Off => return,
             _ => {}
         }
-        let redactor = self.redactor().unwrap_or_else(|| heimdall_guard_secret::Redactor::new([""; 0]));
+        let redactor = self.redactor_or_generic();
         let kept = |text: &str| {
             let mut text = redactor.redact(text);
             text.truncate(text.floor_char_boundary(LONGEST_TEXT));
@@ -85,6 +85,7 @@ impl Heimdall {
         };
         let input = match &call.request {
             Request::Files(files) => json!({ "path": files.first().map(|file| kept(&file.path)) }),
+            Request::Exec { argv, parents } => json!({ "command": kept(&shell_words::join(argv)), "parents": parents }),
             _ => call.command().map_or_else(|| json!({}), |command| json!({ "command": kept(command) })),
         };
         let findings = verdict.findings().iter().take(MOST_FINDINGS);

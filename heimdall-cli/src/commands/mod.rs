@@ -1,12 +1,17 @@
 //! The command line: input, output and exit codes.
 
+mod audit;
 mod check;
 mod exec;
 mod explain;
+mod gate;
 mod hook;
 mod init;
 mod jobs;
 mod lines;
+mod log;
+mod pack;
+mod person;
 mod redact;
 mod signals;
 mod status;
@@ -17,8 +22,8 @@ use std::io::{self, Write};
 use std::{env, panic};
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
-use heimdall_guard_cli::Heimdall;
-use heimdall_guard_core::{Decision, Printable, ToolCall};
+use heimdall_guard_cli::{Heimdall, Session, Sources};
+use heimdall_guard_core::{Decision, Printable, ToolCall, World};
 
 use crate::hosts::Host;
 
@@ -91,6 +96,18 @@ enum Command {
         #[arg(long)]
         json: bool,
     },
+    /// List, test, snapshot and compare rule packs
+    Pack {
+        #[command(subcommand)]
+        action: pack::Action,
+    },
+    /// Show past verdicts
+    Log(log::Options),
+    /// Replay recorded calls against a policy, to see what it would have stopped
+    #[command(
+        after_help = "Example:\n  heimdall audit --since 30d --html report.html ~/.claude/projects ~/.codex/sessions ~/.pi/agent/sessions"
+    )]
+    Audit(audit::Options),
     /// Answer one hook event from standard input
     Hook {
         /// The agent that sends the event
@@ -153,6 +170,9 @@ fn run(command: Command) -> Outcome {
         Command::Exec(options) => exec::run(&options, false),
         Command::Run(options) => exec::run(&options, true),
         Command::Jobs { action } => jobs::run(action),
+        Command::Pack { action } => pack::run(action),
+        Command::Log(options) => log::run(&options),
+        Command::Audit(options) => audit::run(&options),
         Command::Redact => redact::run(),
         Command::Init { user } => init::run(user),
         Command::Trust { revoke, dry_run } => trust::run(revoke, dry_run),
@@ -165,6 +185,23 @@ fn working_folder() -> io::Result<String> {
     let folder =
         env::current_dir().map_err(|error| io::Error::other(format!("the working folder cannot be found: {error}")))?;
     Ok(folder.to_string_lossy().into_owned())
+}
+
+/// The policy for the working folder. Broken config is an error here, not a verdict.
+fn open_policy(sources: &Sources) -> Result<Heimdall, Box<dyn Error>> {
+    let heimdall = Heimdall::from_sources(World::live(".")?, &Session::default(), sources);
+    warn(&heimdall);
+    heimdall.config().errors.first().cloned().map_or(Ok(heimdall), |error| Err(error.into()))
+}
+
+/// `current`, a preset, or the path of a config file, a pack or a project.
+fn policy_named(name: &str) -> Result<Heimdall, Box<dyn Error>> {
+    let is_preset = serde_json::from_value::<heimdall_guard_permissive::Preset>(name.into()).is_ok();
+    open_policy(&match name {
+        "current" => Sources::InForce,
+        _ if is_preset => Sources::Named(name.into()),
+        _ => Sources::Named(std::path::absolute(name)?.to_string_lossy().into()),
+    })
 }
 
 fn warn(heimdall: &Heimdall) {
