@@ -98,6 +98,8 @@ pub enum Gap {
     Syntax(&'static str),
     /// The program, or the code handed to a shell, is computed when the command runs.
     UnknownCommand,
+    /// A shell or an interpreter waits for code that the host will not show.
+    OpenPrompt,
     /// The command is not bash.
     ForeignShell,
     /// The call is past a limit.

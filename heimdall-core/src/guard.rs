@@ -147,6 +147,11 @@ impl From<Gap> for Finding {
                 "What runs here is computed on the fly, so it cannot be judged.",
                 "Write the command out, or print it first and then run what was printed.",
             ),
+            Gap::OpenPrompt => confirm(
+                UNKNOWN_COMMAND,
+                "This opens a prompt, and what is typed into it later cannot be judged.",
+                "Pass the code with the command, as an argument or a here-document.",
+            ),
             Gap::ForeignShell => confirm(FOREIGN_SHELL, "Only bash commands can be judged.", "Use the bash tool."),
             Gap::Limit(limit) => limit.into(),
         }

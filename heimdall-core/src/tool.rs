@@ -68,6 +68,9 @@ pub enum BadInput {
     /// The named argument.
     #[error("the tool's `{0}` must be a string")]
     NotAString(&'static str),
+    /// Two arguments stand for the same path, and differ.
+    #[error("the tool's input must give its path only once")]
+    TwoPaths,
 }
 
 impl ToolCall {

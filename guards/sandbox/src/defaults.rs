@@ -11,6 +11,8 @@ pub(crate) const DENIED: &str = "Private .config .ssh .gnupg .netrc .sops .age .
     .npmrc .pypirc .cargo/credentials .cargo/credentials.toml .gem/credentials \
     .aider .anthropic .antigravity .augment .claude .claude.json .codeium .codex .continue .copilot .cursor .forge .gemini \
     .kiro .openai .windsurf .zed .pi/agent/auth.json \
+    .claude/settings.json .claude/settings.local.json .codex/config.toml .codex/hooks.json .gemini/settings.json \
+    .cursor/hooks.json .cursor/mcp.json .copilot/config.json .copilot/mcp-config.json \
     .code .vscode .vscode-server .vim .viminfo .config/nvim .local/share/nvim .config/JetBrains .local/share/JetBrains \
     .git-credentials .config/git/credentials .pgpass .my.cnf .local/share/keyrings .local/state/heimdall \
     .bash_history .zsh_history .python_history .node_repl_history .psql_history .mysql_history .local/share/fish";

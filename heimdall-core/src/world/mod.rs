@@ -27,6 +27,7 @@ pub struct World {
     protected_branches: Vec<String>,
     protected_paths: Vec<(String, Class)>,
     packs: Vec<&'static Pack>,
+    pub(crate) unseen_typing: bool,
     disk: Box<dyn Disk>,
 }
 
@@ -42,6 +43,7 @@ impl World {
             protected_branches: vec!["main".into(), "master".into()],
             protected_paths: Vec::new(),
             packs: Vec::new(),
+            unseen_typing: false,
             disk: Box::new(disk),
         }
     }
@@ -77,6 +79,12 @@ impl World {
     pub fn with_protected_branches(mut self, branches: impl IntoIterator<Item = String>) -> Self {
         self.protected_branches.extend(branches);
         self
+    }
+
+    /// Says whether the agent can type into a running command without a further call to judge.
+    #[must_use]
+    pub fn with_unseen_typing(self, unseen_typing: bool) -> Self {
+        Self { unseen_typing, ..self }
     }
 
     /// Gives `path`, and all beneath it, a class.

@@ -7,7 +7,7 @@ use crate::grammar::{self, Grammar, Role};
 use crate::lower::Lowering;
 use crate::lower::state::{Key, Outcome, Value};
 use crate::lower::stream::Stream;
-use crate::{Access, Class, Effect, Invocation, Node, path, syntax, unknown};
+use crate::{Access, Class, Effect, Gap, Invocation, Node, path, syntax, unknown};
 
 impl<'a> Lowering<'a> {
     pub(super) fn interpreted(&mut self, run: &Invocation<'a>, grammar: &'static Grammar) -> bool {
@@ -32,10 +32,14 @@ impl<'a> Lowering<'a> {
             let real = self.real(script);
             let content = self.content(real);
             self.run_stream(language, content, self.collect([script].into_iter().chain(arguments)));
-        } else if (script.is_some()
-            || (grammar.stdin == Some(Role::Code) && run.with_role(Role::Argv).next().is_none()))
-            && let Some(input) = self.input()
+        } else if script.is_some() || (grammar.stdin == Some(Role::Code) && run.with_role(Role::Argv).next().is_none())
         {
+            let Some(input) = self.input() else {
+                if self.view.world.unseen_typing && !["help", "test", "run", "dry-run"].iter().any(|job| run.has(job)) {
+                    self.opaque(Gap::OpenPrompt);
+                }
+                return false;
+            };
             self.run_stream(language, input, self.collect([run.program].into_iter().chain(arguments)));
         } else {
             return false;
