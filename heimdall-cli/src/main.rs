@@ -7,7 +7,9 @@
 
 mod audit;
 mod commands;
+mod doctor;
 mod hosts;
+mod install;
 
 #[cfg(all(target_os = "linux", target_env = "gnu", not(test)))]
 #[expect(unsafe_code, reason = "an entry point for the C runtime has to be exported")]

@@ -41,6 +41,8 @@ pub(super) struct Options {
     /// For a host: ask the exec gate's questions on this descriptor
     #[arg(long, value_name = "NUMBER")]
     ask_on: Option<i32>,
+    #[command(flatten)]
+    origin: crate::hosts::wrap::Origin,
 }
 
 /// With `judge`, the command is first judged, and the person is asked if need be.
@@ -55,7 +57,7 @@ fn start(options: &Options, judge: bool) -> Outcome {
     let (cwd, command) = (working_folder()?, options.command.as_deref().unwrap_or_default());
     let person =
         options.ask_on.map_or(Ok(if judge { Person::AtTerminal } else { Person::Absent }), Person::behind_host)?;
-    let heimdall = Heimdall::open(&cwd)?;
+    let heimdall = options.origin.open(&cwd)?;
     let (sandbox, world) = (heimdall.sandbox()?, heimdall.world());
     let call = ToolCall::shell(command).in_folder(&cwd);
     let verdict = if judge || options.approved { heimdall.judge(&call) } else { Verdict::default() };

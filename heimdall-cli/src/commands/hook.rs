@@ -1,29 +1,172 @@
+//! `hook`: one event in, at most one reply out.
+
+use std::error::Error;
 use std::io::{self, Read, Write};
+use std::sync::mpsc;
+use std::time::Duration;
+use std::{mem, thread};
 
-use heimdall_guard_cli::{Heimdall, Session};
-use heimdall_guard_core::World;
+use heimdall_guard_cli::Heimdall;
 use heimdall_guard_core::limits::{self, Limit};
+use heimdall_guard_core::{Analysis, Decision, Finding, Step, ToolCall, Verdict, World};
+use heimdall_guard_dir_permission::{Grant, Scope};
+use serde_json::Value;
 
-use super::Outcome;
-use crate::hosts::Host;
+use super::{Outcome, deadline};
+use crate::hosts::reply::{self, Answer};
+use crate::hosts::run_state::RunState;
+use crate::hosts::{Event, Host, Stage, added_folders, output, wrap};
 
-pub(super) fn run(host: Host) -> Outcome {
-    let refused = |error: &dyn std::fmt::Display| {
-        format!("the call is blocked, because the hook's input cannot be read: {error}")
+type Reply = Result<Option<Value>, Box<dyn Error>>;
+
+const SANDBOX_OUTSIDE: &str = "sandbox.outside";
+
+/// With `sandbox`, shell commands are rewritten to run under `heimdall exec`.
+pub(super) fn run(host: Host, sandbox: bool) -> Outcome {
+    deadline::arm();
+    let mut event = read(host).map_err(unreadable)?;
+    let reply = match mem::replace(&mut event.stage, Stage::Other) {
+        Stage::Before => before(event, sandbox)?,
+        Stage::After(response) => after(event, response),
+        Stage::SessionStart { fresh } => session_start(&event, fresh)?,
+        Stage::FolderAdded(folder) => folder_added(&event, &folder)?,
+        Stage::Other => None,
     };
-    let mut bytes = Vec::with_capacity(4 << 10);
-    io::stdin().lock().take(limits::CALL_BYTES as u64 + 1).read_to_end(&mut bytes).map_err(|error| refused(&error))?;
-    if bytes.len() > limits::CALL_BYTES {
-        return Err(refused(&Limit::CallSize).into());
-    }
-    if let Some(event) = host.read(&bytes).map_err(|error| refused(&error))? {
-        // A repository can set a hook's environment, so no variable may choose the config.
-        let world = World::live(&event.project)?.with_variables([("PI_CODING_AGENT_DIR".into(), String::new())]);
-        let heimdall =
-            Heimdall::in_session(world, &Session { agent_folder: Some(host.folder().into()), ..Session::default() });
-        if let Some(reply) = host.reply(&heimdall.judge(&event.call), || heimdall.warnings()) {
-            io::stdout().write_all(format!("{reply}\n").as_bytes())?;
-        }
+    if let Some(reply) = reply {
+        io::stdout().write_all(format!("{reply}\n").as_bytes())?;
     }
     Ok(0)
+}
+
+fn read(host: Host) -> Result<Event, Box<dyn Error>> {
+    let mut bytes = Vec::with_capacity(4 << 10);
+    io::stdin().lock().take(limits::CALL_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    if bytes.len() > limits::CALL_BYTES {
+        return Err(Limit::CallSize.into());
+    }
+    Event::read(host, &bytes)
+}
+
+fn unreadable(error: impl std::fmt::Display) -> String {
+    format!("the call is blocked, because the hook's input cannot be read: {error}")
+}
+
+fn before(mut event: Event, sandbox: bool) -> Reply {
+    let host = event.host;
+    // Later steps need the input to rewrite it, or to tell calls apart where the host gives them no id.
+    let input = if sandbox || event.call_id.is_none() { event.input.clone() } else { event.input.take() };
+    let call = host.tool_call(&event.tool, input, &event.cwd).map_err(unreadable)?;
+    let mut heimdall = host.open(&event.project, Vec::new())?;
+    let mut verdict = heimdall.judge(&call);
+    let to_wrap =
+        call.command().filter(|command| sandbox && host.can_wrap() && call.tool == "bash" && !command.is_empty());
+
+    // Grants are on disk, so they are read only once they matter.
+    let mut grants = Vec::new();
+    if to_wrap.is_some() || leaves_the_boundary(&verdict) {
+        grants = added_folders::grants(&event, heimdall.world());
+        grants.extend(RunState::of(&event, heimdall.world()).iter().flat_map(RunState::grants));
+    }
+    if leaves_the_boundary(&verdict) && !grants.is_empty() {
+        heimdall = host.open(&event.project, grants.clone())?;
+        verdict = heimdall.judge(&call);
+    }
+
+    let answer = answer(&event, &heimdall, &call, &verdict);
+    let mut new_input = None;
+    if let Some(command) = to_wrap.filter(|_| !matches!(answer, Answer::Deny(_))) {
+        let command = wrap::wrapped(&event, command, &grants)?;
+        let mut arguments = event.input.as_object().cloned().unwrap_or_default();
+        arguments.insert("command".into(), command.into());
+        new_input = Some(arguments.into());
+    }
+    Ok(reply::before(host, answer, new_input))
+}
+
+/// Every verdict passes through here, once.
+fn answer(event: &Event, heimdall: &Heimdall, call: &ToolCall, verdict: &Verdict) -> Answer {
+    match verdict.decision() {
+        Decision::Allow => Answer::Allow,
+        Decision::Confirm if event.host.can_ask() => {
+            let mut opens = folders_to_open(heimdall, call, verdict);
+            // The question promises only what can be remembered.
+            if !opens.is_empty()
+                && RunState::of(event, heimdall.world()).is_none_or(|run| run.note_question(&opens).is_err())
+            {
+                opens.clear();
+            }
+            Answer::ask(verdict, &opens)
+        }
+        Decision::Confirm | Decision::Block => Answer::deny(verdict, event.host),
+    }
+}
+
+fn leaves_the_boundary(verdict: &Verdict) -> bool {
+    let is_outside =
+        |finding: &Finding| [heimdall_guard_dir_permission::RULE, SANDBOX_OUTSIDE].contains(&&*finding.rule);
+    verdict.findings().iter().any(is_outside)
+}
+
+fn folders_to_open(heimdall: &Heimdall, call: &ToolCall, verdict: &Verdict) -> Vec<Grant> {
+    if !leaves_the_boundary(verdict) {
+        return Vec::new();
+    }
+    let mut analysis = Analysis::new(heimdall.world());
+    let lowered = analysis.lower(call);
+    let mut outside = heimdall.boundary().outside(&lowered);
+    // The sandbox asks about some places that are inside the boundary, such as /var/tmp.
+    let is_questioned = |step: &&Step| {
+        let effect = step.effect.to_string();
+        verdict.findings().iter().any(|finding| finding.rule == SANDBOX_OUTSIDE && finding.effect == effect)
+    };
+    outside.extend(lowered.steps.iter().filter(is_questioned).filter_map(Step::file).map(|file| file.real.into()));
+    let offers = outside.iter().flat_map(|real| Grant::offers(real, heimdall.world()));
+    let mut folders: Vec<_> = offers.filter(|grant| grant.scope == Scope::Folder).collect();
+    folders.sort_by(|one, other| one.path.cmp(&other.path));
+    folders.dedup();
+    folders
+}
+
+/// A hook that fails after the call lets the raw output through. So an error, a panic or a hang must end in a reply.
+fn after(event: Event, response: Value) -> Option<Value> {
+    let (host, raw) = (event.host, output::shown(event.host, response));
+    let (sender, receiver) = mpsc::channel();
+    let copy = raw.clone();
+    let worker = thread::Builder::new()
+        .stack_size(8 << 20)
+        .spawn(move || sender.send(clean(event, copy).map_err(|error| error.to_string())));
+    let patience = Duration::from_secs((deadline::SECONDS / 2).into());
+    let cleaned = worker.ok().and_then(|_| receiver.recv_timeout(patience).ok());
+    match cleaned.unwrap_or_else(|| Err("the check did not finish".into())) {
+        Ok(cleaned) if cleaned == raw => reply::no_opinion(host),
+        Ok(cleaned) => Some(reply::after(host, cleaned)),
+        Err(cause) => Some(reply::after(host, output::withheld(raw, &cause))),
+    }
+}
+
+fn clean(event: Event, raw: Value) -> Result<Value, Box<dyn Error>> {
+    let heimdall = event.host.open(&event.project, Vec::new())?;
+    RunState::of(&event, heimdall.world()).inspect(|run| run.note_call_ran());
+    // A config that cannot be read may be the one that names the secrets.
+    if let Some(error) = heimdall.config().errors.first() {
+        return Err(format!("the config is broken: {error}").into());
+    }
+    let call = event.host.tool_call(&event.tool, event.input, &event.cwd)?;
+    Ok(output::cleaned(event.host, &heimdall, &call, raw))
+}
+
+fn session_start(event: &Event, fresh: bool) -> Reply {
+    let heimdall = event.host.open(&event.project, Vec::new())?;
+    RunState::of(event, heimdall.world()).filter(|_| fresh).inspect(|run| run.start_afresh());
+    let errors =
+        heimdall.config().errors.iter().map(|error| format!("every call is blocked until this is mended: {error}"));
+    Ok(reply::notice(&errors.chain(heimdall.warnings()).collect::<Vec<_>>()))
+}
+
+fn folder_added(event: &Event, folder: &str) -> Reply {
+    let world = World::live(&event.project)?;
+    if let Some(run) = RunState::of(event, &world) {
+        run.grant(Grant::folder(folder, &world)?)?;
+    }
+    Ok(None)
 }

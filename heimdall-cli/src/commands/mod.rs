@@ -2,6 +2,7 @@
 
 mod audit;
 mod check;
+mod deadline;
 mod exec;
 mod explain;
 mod gate;
@@ -26,6 +27,7 @@ use heimdall_guard_cli::{Heimdall, Session, Sources};
 use heimdall_guard_core::{Decision, Printable, ToolCall, World};
 
 use crate::hosts::Host;
+use crate::{doctor, install};
 
 type Outcome = Result<u8, Box<dyn Error>>;
 
@@ -108,10 +110,25 @@ enum Command {
         after_help = "Example:\n  heimdall audit --since 30d --html report.html ~/.claude/projects ~/.codex/sessions ~/.pi/agent/sessions"
     )]
     Audit(audit::Options),
+    /// Add Heimdall to an agent's settings
+    Install {
+        #[command(flatten)]
+        options: install::Options,
+        /// Run the agent's shell commands in the sandbox. The agent's own rules for commands then no longer match
+        #[arg(long)]
+        sandbox: bool,
+    },
+    /// Take Heimdall out of an agent's settings
+    Uninstall(install::Options),
+    /// Test each installation, and report what would let calls through unguarded. Exits 1 if anything would
+    Doctor,
     /// Answer one hook event from standard input
     Hook {
         /// The agent that sends the event
         host: Host,
+        /// Send each shell command through `heimdall exec`
+        #[arg(long)]
+        sandbox: bool,
     },
 }
 
@@ -157,7 +174,7 @@ fn parse() -> Command {
     if let [hook, host] = words.as_slice()
         && let Some(host) = host.to_str().filter(|_| hook == "hook").and_then(|host| Host::from_str(host, false).ok())
     {
-        return Command::Hook { host };
+        return Command::Hook { host, sandbox: false };
     }
     Cli::parse().command
 }
@@ -177,7 +194,10 @@ fn run(command: Command) -> Outcome {
         Command::Init { user } => init::run(user),
         Command::Trust { revoke, dry_run } => trust::run(revoke, dry_run),
         Command::Status { json } => status::run(json),
-        Command::Hook { host } => hook::run(host),
+        Command::Install { options, sandbox } => install::install(&options, sandbox).map(|()| 0),
+        Command::Uninstall(options) => install::uninstall(&options).map(|()| 0),
+        Command::Doctor => doctor::run().map(|healthy| u8::from(!healthy)),
+        Command::Hook { host, sandbox } => hook::run(host, sandbox),
     }
 }
 

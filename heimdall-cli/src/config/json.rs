@@ -52,7 +52,7 @@ pub(crate) struct JsonFile {
 }
 
 /// Comments and trailing commas, and no other liberty: a missing comma is more likely a slip than a style.
-pub(crate) fn parse_options() -> ParseOptions {
+pub fn parse_options() -> ParseOptions {
     ParseOptions {
         allow_loose_object_property_names: false,
         allow_missing_commas: false,

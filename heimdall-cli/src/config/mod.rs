@@ -15,9 +15,9 @@ use heimdall_guard_sandbox::Entry;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-pub use self::json::ConfigError;
 use self::json::JsonFile;
 pub(crate) use self::settings::{GuardId, LogLevel, Settings, built_in_packs};
+pub use self::json::{ConfigError, parse_options};
 pub(crate) use self::trust::TrustStore;
 use crate::Sources;
 use crate::project::{Kind, Place, Project};

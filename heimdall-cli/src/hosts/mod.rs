@@ -1,59 +1,98 @@
 //! What each agent sends to a hook, and what it obeys.
 
-mod claude;
+pub(crate) mod added_folders;
+pub(crate) mod claude;
+pub(crate) mod codex;
+pub(crate) mod copilot;
+pub(crate) mod cursor;
+mod event;
+pub(crate) mod gemini;
+mod launch;
+pub(crate) mod output;
+pub(crate) mod reply;
+pub(crate) mod run_state;
+mod tools;
+pub(crate) mod wrap;
 
-use std::error::Error;
+use std::{env, fs, io};
 
-use heimdall_guard_core::{Decision, ToolCall, Verdict};
+use heimdall_guard_cli::{Heimdall, Session};
+use heimdall_guard_core::{BadInput, ToolCall, World};
+use heimdall_guard_dir_permission::Grant;
 use serde_json::Value;
 
-#[derive(Clone, Copy, clap::ValueEnum)]
+pub(crate) use self::event::{Event, Stage};
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub(crate) enum Host {
     Claude,
+    Codex,
+    Gemini,
+    Cursor,
+    Copilot,
 }
 
-/// A tool call that is about to run.
-pub(crate) struct Event {
-    pub(crate) call: ToolCall,
-    /// The folder that the person started the agent in, which the model cannot change.
-    pub(crate) project: String,
+/// The names that a host gives to things.
+pub(crate) struct Profile {
+    /// On Heimdall's command line.
+    pub(crate) id: &'static str,
+    pub(crate) title: &'static str,
+    pub(crate) folder: &'static str,
+    /// The event before a call.
+    pub(crate) before: &'static str,
+    /// The event after a call.
+    pub(crate) after: &'static str,
+    pub(crate) shell_tool: &'static str,
 }
 
 impl Host {
-    pub(crate) fn folder(self) -> &'static str {
+    pub(crate) fn profile(self) -> &'static Profile {
         match self {
-            Self::Claude => "~/.claude",
+            Self::Claude => &claude::PROFILE,
+            Self::Codex => &codex::PROFILE,
+            Self::Gemini => &gemini::PROFILE,
+            Self::Cursor => &cursor::PROFILE,
+            Self::Copilot => &copilot::PROFILE,
         }
     }
 
-    /// `None` is an event that needs no verdict.
-    pub(crate) fn read(self, bytes: &[u8]) -> Result<Option<Event>, Box<dyn Error>> {
+    /// A call in this host's words, made from the absolute folder `cwd`.
+    pub(crate) fn tool_call(self, name: &str, input: Value, cwd: &str) -> Result<ToolCall, BadInput> {
         match self {
-            Self::Claude => claude::read(bytes),
+            Self::Claude => claude::tool_call(name, input, cwd),
+            Self::Codex => codex::tool_call(name, input, cwd),
+            Self::Gemini => gemini::tool_call(name, input, cwd),
+            Self::Cursor => cursor::tool_call(name, input, cwd),
+            Self::Copilot => copilot::tool_call(name, input, cwd),
         }
     }
 
-    /// An allowed call gets no reply, since an explicit yes would skip the host's own questions.
-    pub(crate) fn reply(self, verdict: &Verdict, warnings: impl FnOnce() -> Vec<String>) -> Option<Value> {
-        (verdict.decision() != Decision::Allow).then(|| match self {
-            Self::Claude => claude::reply(verdict.decision(), &message(verdict), &warnings()),
-        })
+    /// The guards for a run of this host that was started in `project`.
+    pub(crate) fn open(self, project: &str, grants: Vec<Grant>) -> io::Result<Heimdall> {
+        let world = World::live(project)?
+            // A repository can set a hook's environment, so no variable may choose the config.
+            .with_variables([("PI_CODING_AGENT_DIR".into(), String::new())])
+            // Codex's `write_stdin` fires no hook.
+            .with_unseen_typing(self == Self::Codex);
+        let session = Session { agent_folder: Some(self.profile().folder.into()), grants, ..Session::default() };
+        Ok(Heimdall::in_session(world, &session))
     }
-}
 
-/// What the model, or the person who is asked, reads.
-fn message(verdict: &Verdict) -> String {
-    const MOST_FINDINGS: usize = 5;
-    let deciding = || verdict.findings().iter().filter(|finding| finding.decision == verdict.decision());
-    let mut findings: String = deciding().take(MOST_FINDINGS).map(ToString::to_string).collect();
-    if let Some(more @ 1..) = deciding().count().checked_sub(MOST_FINDINGS) {
-        findings += &format!("And {more} more.\n");
+    /// Whether a question would reach a person. Where it would not, Codex runs the call and Gemini hangs.
+    pub(crate) fn can_ask(self) -> bool {
+        match self {
+            Self::Claude => env::var_os("CLAUDE_CODE_SESSION_ATTENDED").is_none_or(|attended| attended != "0"),
+            Self::Gemini => {
+                let is_headless = |word: &String| matches!(word.split('=').next(), Some("-p" | "--prompt"));
+                fs::File::open("/dev/tty").is_ok() && !launch::arguments().iter().any(is_headless)
+            }
+            Self::Copilot => true,
+            Self::Codex | Self::Cursor => false,
+        }
     }
-    if verdict.decision() == Decision::Confirm {
-        return format!("Heimdall needs the person's approval for this call.\n{}", findings.trim_end());
+
+    /// Whether Heimdall sandboxes this host's shell commands on request.
+    pub(crate) fn can_wrap(self) -> bool {
+        matches!(self, Self::Claude | Self::Codex | Self::Gemini)
     }
-    format!(
-        "Heimdall blocked this call, and none of it ran.\n{findings}\
-         The person can do this by hand. Do not work around the guard, and do not ask for it to be turned off."
-    )
 }

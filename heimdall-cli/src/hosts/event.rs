@@ -1,0 +1,125 @@
+//! One hook event, in the same terms for every host.
+
+use std::env;
+use std::error::Error;
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::{Value, json};
+
+use super::Host;
+
+pub(crate) struct Event {
+    pub(crate) host: Host,
+    pub(crate) stage: Stage,
+    /// The folder that the person started the agent in, which the model cannot change.
+    pub(crate) project: String,
+    pub(crate) cwd: String,
+    pub(crate) session: Option<String>,
+    pub(crate) transcript: Option<String>,
+    /// Every folder of the workspace, if the host lists them.
+    pub(crate) roots: Vec<String>,
+    pub(crate) tool: String,
+    pub(crate) input: Value,
+    pub(crate) call_id: Option<String>,
+}
+
+pub(crate) enum Stage {
+    /// `fresh` is false if the same process goes on, as after a compaction.
+    SessionStart {
+        fresh: bool,
+    },
+    FolderAdded(String),
+    Before,
+    /// With the tool's response.
+    After(Value),
+    Other,
+}
+
+/// No two hosts use one key for different things.
+#[derive(Deserialize)]
+struct Payload {
+    hook_event_name: Option<String>,
+    cwd: Option<String>,
+    session_id: Option<String>,
+    transcript_path: Option<String>,
+    tool_name: Option<String>,
+    tool_input: Option<Value>,
+    tool_use_id: Option<String>,
+    #[serde(default, alias = "tool_output")]
+    tool_response: Value,
+    source: Option<String>,
+    directory: Option<String>,
+    cursor_version: Option<IgnoredAny>,
+    #[serde(default)]
+    workspace_roots: Vec<String>,
+    #[serde(rename = "sessionId")]
+    copilot_session: Option<String>,
+    #[serde(rename = "toolName")]
+    copilot_tool: Option<String>,
+    #[serde(rename = "toolArgs")]
+    copilot_input: Option<Value>,
+    #[serde(rename = "toolResult")]
+    copilot_result: Option<Value>,
+}
+
+impl Event {
+    pub(crate) fn read(named: Host, bytes: &[u8]) -> Result<Self, Box<dyn Error>> {
+        let payload: Payload = serde_json::from_slice(bytes)?;
+        // Cursor and Copilot also run the hooks in Claude's settings.
+        let host = match named {
+            Host::Claude if payload.cursor_version.is_some() => Host::Cursor,
+            Host::Claude if payload.copilot_tool.is_some() => Host::Copilot,
+            named => named,
+        };
+        let name = payload.hook_event_name.as_deref();
+        let is = |event: &str| name.is_some_and(|name| name.eq_ignore_ascii_case(event));
+        let source = payload.source.as_deref();
+        let stage = match payload.copilot_result {
+            Some(result) => Stage::After(result),
+            None if is(host.profile().after) => Stage::After(payload.tool_response),
+            None if is(host.profile().before) || payload.copilot_tool.is_some() => Stage::Before,
+            None if is("SessionStart") => Stage::SessionStart { fresh: matches!(source, Some("startup" | "resume")) },
+            None if is("DirectoryAdded") && source == Some("slash_command") => {
+                payload.directory.map_or(Stage::Other, Stage::FolderAdded)
+            }
+            None if name.is_none() => return Err("`hook_event_name` is missing".into()),
+            None => Stage::Other,
+        };
+        let (tool, input) =
+            match payload.tool_name.or(payload.copilot_tool).zip(payload.tool_input.or(payload.copilot_input)) {
+                Some((tool, Value::String(text))) => {
+                    (tool, serde_json::from_str(&text).unwrap_or_else(|_| json!({ "command": text })))
+                }
+                Some(call) => call,
+                None if matches!(stage, Stage::Before) => return Err("`tool_name` or `tool_input` is missing".into()),
+                None => Default::default(),
+            };
+        let cwd = payload.cwd.filter(|cwd| !cwd.is_empty());
+        let project = match host {
+            // `cwd` follows the model's `cd`, even out of the project.
+            Host::Claude => env::var("CLAUDE_PROJECT_DIR").ok().filter(|folder| !folder.is_empty()),
+            // The model picks `cwd` for each call, but the hook itself starts in the project.
+            Host::Codex => Some(own_folder()?),
+            Host::Cursor => payload.workspace_roots.first().cloned(),
+            Host::Gemini | Host::Copilot => None,
+        };
+        let project = project.or_else(|| cwd.clone()).map_or_else(own_folder, Ok)?;
+        Ok(Self {
+            host,
+            stage,
+            cwd: cwd.unwrap_or_else(|| project.clone()),
+            project,
+            session: payload.session_id.or(payload.copilot_session),
+            transcript: payload.transcript_path,
+            roots: payload.workspace_roots,
+            tool,
+            input,
+            call_id: payload.tool_use_id,
+        })
+    }
+}
+
+fn own_folder() -> std::io::Result<String> {
+    Ok(env::current_dir()?.to_string_lossy().into_owned())
+}
