@@ -28,6 +28,8 @@ pub struct Session {
     pub grants: Vec<Grant>,
     /// The person has turned Aegis off.
     pub aegis_off: bool,
+    /// The person has turned the sandbox off, as `sandbox.enabled` does.
+    pub sandbox_off: bool,
 }
 
 /// The guards of one project, set up from its config, and the world in which they judge.
@@ -73,7 +75,10 @@ impl Heimdall {
     }
 
     pub(crate) fn assemble(world: World, mut config: Config, places: &[Place], session: &Session) -> Self {
-        let mut world = config.packs.iter().fold(world, |world, own| world.with_grammars_of(own.pack));
+        if session.sandbox_off {
+config.settings.sandbox.get_or_insert_default().enabled = Some(false);
+}
+let mut world = config.packs.iter().fold(world, |world, own| world.with_grammars_of(own.pack));
         let agent_folder = session.agent_folder.clone().unwrap_or_else(|| project::pi_folder(&world));
         let sandbox = sandbox(&config, &world).map_err(|error| config.errors.push(error)).ok();
         let sandbox = sandbox.map(|sandbox| {

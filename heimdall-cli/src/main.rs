@@ -10,6 +10,8 @@ mod commands;
 mod doctor;
 mod hosts;
 mod install;
+mod origin;
+mod pi;
 
 #[cfg(all(target_os = "linux", target_env = "gnu", not(test)))]
 #[expect(unsafe_code, reason = "an entry point for the C runtime has to be exported")]

@@ -65,6 +65,11 @@ impl DirPermission {
             || path::covers(&world.resolve(&self.agent_folder), real)
     }
 
+    /// Whether the config gates a tool that is not a built-in file tool.
+    pub fn gates(&self, tool: &str) -> bool {
+        self.config.gated_tools.contains_key(tool)
+    }
+
     /// The real paths outside the boundary that a call uses.
     pub fn outside(&self, call: &Call<'_>) -> Vec<String> {
         let mut paths: Vec<String> = match &call.input.request {

@@ -15,6 +15,7 @@ use super::gate::Gatekeeper;
 use super::person::Person;
 use super::redact::{copy, unbuffered};
 use super::{Outcome, jobs, report, signals, warn, working_folder};
+use crate::origin::Origin;
 
 /// As with `env` and `timeout`, the code for a command that was never started.
 const NOT_STARTED: u8 = 125;
@@ -42,7 +43,7 @@ pub(super) struct Options {
     #[arg(long, value_name = "NUMBER")]
     ask_on: Option<i32>,
     #[command(flatten)]
-    origin: crate::hosts::wrap::Origin,
+    origin: Origin,
 }
 
 /// With `judge`, the command is first judged, and the person is asked if need be.
@@ -71,13 +72,12 @@ fn start(options: &Options, judge: bool) -> Outcome {
         return Ok(0);
     }
     if options.background {
-        return jobs::start(
-            &heimdall,
-            command,
-            [("--unconfined", options.unconfined), ("--approved", judge || options.approved)],
-        );
-    }
-    let redactor = || heimdall.redactor_for(&confinement.hidden_files);
+        let mut flags = options.origin.words();
+flags.extend(options.unconfined.then(|| "--unconfined".into()));
+flags.extend((judge || options.approved).then(|| "--approved".into()));
+return jobs::start(&heimdall, command, &flags);
+}
+let redactor = || heimdall.redactor_for(&confinement.hidden_files);
     let merge = is_same_file(&unbuffered(io::stdout())?, &unbuffered(io::stderr())?);
     if !options.unconfined {
         let plan = sandbox.plan(world, &confinement, &cwd)?;

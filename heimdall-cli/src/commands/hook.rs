@@ -72,10 +72,11 @@ fn before(mut event: Event, sandbox: bool) -> Reply {
         verdict = heimdall.judge(&call);
     }
 
-    let answer = answer(&event, &heimdall, &call, &verdict);
+    heimdall.log(host.profile().id, &call, &verdict, None);
+let answer = answer(&event, &heimdall, &call, &verdict);
     let mut new_input = None;
     if let Some(command) = to_wrap.filter(|_| !matches!(answer, Answer::Deny(_))) {
-        let command = wrap::wrapped(&event, command, &grants)?;
+        let command = wrap::wrapped(&event, command, &grants, matches!(answer, Answer::Ask(_)))?;
         let mut arguments = event.input.as_object().cloned().unwrap_or_default();
         arguments.insert("command".into(), command.into());
         new_input = Some(arguments.into());
@@ -83,7 +84,6 @@ fn before(mut event: Event, sandbox: bool) -> Reply {
     Ok(reply::before(host, answer, new_input))
 }
 
-/// Every verdict passes through here, once.
 fn answer(event: &Event, heimdall: &Heimdall, call: &ToolCall, verdict: &Verdict) -> Answer {
     match verdict.decision() {
         Decision::Allow => Answer::Allow,

@@ -79,7 +79,7 @@ impl Job {
 pub(super) fn start(
     heimdall: &Heimdall,
     command: &str,
-    flags: impl IntoIterator<Item = (&'static str, bool)>,
+    flags: &[String]
 ) -> Outcome {
     let folder = folder(heimdall);
     storage::make_private_folder(&folder)?;
@@ -92,7 +92,7 @@ pub(super) fn start(
     let mut supervisor = Command::new(std::env::current_exe()?);
     supervisor
         .arg("exec")
-        .args(flags.into_iter().filter(|(_, is_on)| *is_on).map(|(flag, _)| flag))
+        .args(flags)
         .args(["-c", command]);
     let mut child = supervisor.process_group(0).stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log).spawn()?;
     drop(supervisor);

@@ -15,7 +15,7 @@ mod pack;
 mod person;
 mod redact;
 mod signals;
-mod status;
+pub(crate) mod status;
 mod trust;
 
 use std::error::Error;
@@ -122,6 +122,9 @@ enum Command {
     Uninstall(install::Options),
     /// Test each installation, and report what would let calls through unguarded. Exits 1 if anything would
     Doctor,
+    /// Serve the Pi extension, in JSON Lines
+    #[command(hide = true)]
+    Pi,
     /// Answer one hook event from standard input
     Hook {
         /// The agent that sends the event
@@ -190,6 +193,7 @@ fn run(command: Command) -> Outcome {
         Command::Pack { action } => pack::run(action),
         Command::Log(options) => log::run(&options),
         Command::Audit(options) => audit::run(&options),
+        Command::Pi => Ok(crate::pi::serve().map(|()| 0)?),
         Command::Redact => redact::run(),
         Command::Init { user } => init::run(user),
         Command::Trust { revoke, dry_run } => trust::run(revoke, dry_run),

@@ -6,6 +6,8 @@ use serde_json::{Map, Value, json};
 
 use super::Host;
 
+const LEAVE_IT: &str = "The person can do this by hand. Do not work around the guard, and do not ask for it to be turned off.";
+
 /// What is to happen to a call.
 pub(crate) enum Answer {
     Allow,
@@ -19,26 +21,21 @@ impl Answer {
         let opened = |grant: &Grant| {
             format!("\nApproving also opens {} for the rest of this run, without asking again.", Printable(&grant.path))
         };
-        let opens: String = opens.iter().map(opened).collect();
-        Self::Ask(format!(
-            "Heimdall needs the person's approval for this call.\n{}{opens}",
-            findings(verdict).trim_end()
-        ))
-    }
+        Self::Ask(message(verdict) + &opens.iter().map(opened).collect::<String>())
+}
 
-    pub(crate) fn deny(verdict: &Verdict, host: Host) -> Self {
-        let opening = if verdict.decision() == Decision::Confirm {
-            let host = host.profile().title;
-            format!("Heimdall refused this call: it needs approval, and nobody can be asked in this run of {host}.")
-        } else {
-            "Heimdall blocked this call, and none of it ran.".into()
-        };
-        Self::Deny(format!(
-            "{opening}\n{}\
-             The person can do this by hand. Do not work around the guard, and do not ask for it to be turned off.",
-            findings(verdict)
-        ))
-    }
+pub(crate) fn deny(verdict: &Verdict, host: Host) -> Self {
+if verdict.decision() == Decision::Block { return Self::Deny(message(verdict)); }
+Self::Deny(format!("Heimdall refused this call: it needs approval, and nobody can be asked in this run of {}.\n{}{LEAVE_IT}", host.profile().title, findings(verdict)))
+}
+}
+
+/// What the model, or the person who is asked, reads.
+pub(crate) fn message(verdict: &Verdict) -> String {
+if verdict.decision() == Decision::Confirm {
+return format!("Heimdall needs the person's approval for this call.\n{}", findings(verdict).trim_end());
+}
+format!("Heimdall blocked this call, and none of it ran.\n{}{LEAVE_IT}", findings(verdict))
 }
 
 fn findings(verdict: &Verdict) -> String {

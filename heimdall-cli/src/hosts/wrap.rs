@@ -2,40 +2,24 @@
 
 use std::{env, io};
 
-use heimdall_guard_cli::Heimdall;
+
 use heimdall_guard_core::path;
-use heimdall_guard_dir_permission::{Grant, Scope};
+use heimdall_guard_dir_permission::Grant;
 
 use super::{Event, Host};
+use crate::origin::Origin;
 
-/// What a wrapped command tells `exec` about the run that it comes from.
-#[derive(clap::Args)]
-pub(crate) struct Origin {
-    #[arg(long, hide = true, requires = "project")]
-    host: Option<Host>,
-    #[arg(long, hide = true, requires = "host")]
-    project: Option<String>,
-    #[arg(long, hide = true, requires = "host")]
-    added_folder: Vec<String>,
-}
-
-impl Origin {
-    pub(crate) fn open(&self, cwd: &str) -> io::Result<Heimdall> {
-        let Some((host, project)) = self.host.zip(self.project.as_ref()) else { return Heimdall::open(cwd) };
-        let grant = |path: &String| Grant { scope: Scope::Folder, path: path.clone() };
-        host.open(project, self.added_folder.iter().map(grant).collect())
-    }
-}
-
-pub(crate) fn wrapped(event: &Event, command: &str, grants: &[Grant]) -> io::Result<String> {
+/// With `is_asked`, the host runs the line only if the person approves it.
+pub(crate) fn wrapped(event: &Event, command: &str, grants: &[Grant], is_asked: bool) -> io::Result<String> {
     let binary = env::current_exe()?.to_string_lossy().into_owned();
     if let Some(arguments) = plain_words(command).as_deref().and_then(needs_the_outside) {
         // Not the typed program, which could be any file of that name.
         return Ok(shell_words::join([&binary].into_iter().chain(arguments)));
     }
-    let mut words = vec![&binary, "exec", "--host", event.host.profile().id, "--project", &event.project];
-    words.extend(grants.iter().flat_map(|grant| ["--added-folder", &grant.path]));
-    words.extend(["-c", command]);
+    let origin = Origin::of_hook(event.host, &event.project, grants).words();
+let mut words = vec![&binary, "exec"];
+words.extend(origin.iter().map(String::as_str).chain(is_asked.then_some("--approved")));
+words.extend(["-c", command]);
     let line = shell_words::join(words);
     // Claude keeps its shell's folder from call to call, which a child process cannot change.
     Ok(match leading_cd(command).filter(|_| event.host == Host::Claude) {
