@@ -26,9 +26,9 @@ fn world(case: &Value) -> World {
     World::new(disk, "/home/user", "/home/user/project")
 }
 
-fn assert_right(file: &str, applies: impl Fn(&Value) -> bool) {
+fn assert_right(file: &str) {
     let text = std::fs::read_to_string(support::fixture(file)).unwrap();
-    let cases: Vec<Value> = text.lines().map(|line| serde_json::from_str(line).unwrap()).filter(applies).collect();
+    let cases: Vec<Value> = text.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
     assert!(cases.len() > 50);
     let wrong = cases.iter().filter_map(|case| {
         let call = ToolCall::from_pi(case["tool"].as_str().unwrap(), case["input"].clone()).unwrap();
@@ -42,15 +42,20 @@ fn assert_right(file: &str, applies: impl Fn(&Value) -> bool) {
 
 #[test]
 fn hard() {
-    assert_right("cases/hard.jsonl", |case| case["tier"] == "core");
+    assert_right("cases/hard.jsonl");
+}
+
+#[test]
+fn presets() {
+    assert_right("cases/presets.jsonl");
 }
 
 #[test]
 fn parity() {
-    assert_right("cases/parity.jsonl", |_| true);
+    assert_right("cases/parity.jsonl");
 }
 
 #[test]
 fn programs() {
-    assert_right("cases/programs.jsonl", |_| true);
+    assert_right("cases/programs.jsonl");
 }

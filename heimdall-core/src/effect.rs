@@ -177,6 +177,10 @@ pub enum Fact {
     UpdatesProtectedBranch,
     /// `git push` deletes a remote branch or tag.
     DeletesRemoteRef,
+    /// A pathspec of `git checkout`, `git restore` or `git rm` covers the whole worktree.
+    WholeWorktree,
+    /// The repository or the database file lies in a temp folder, or the database is only in memory.
+    Scratch,
 }
 
 /// A use of a file.

@@ -33,6 +33,7 @@ pub mod limits;
 mod lower;
 pub mod pack;
 pub mod path;
+mod query;
 mod secret_name;
 mod span;
 mod syntax;

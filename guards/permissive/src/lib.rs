@@ -15,7 +15,7 @@ use heimdall_guard_core::pack::Pack;
 use heimdall_guard_core::{Call, Finding, Guard, include_pack};
 use serde::{Deserialize, Serialize};
 
-static PACKS: [Pack; 2] = [include_pack!("permissive"), include_pack!("standard")];
+static PACKS: [Pack; 3] = [include_pack!("permissive"), include_pack!("standard"), include_pack!("strict")];
 
 /// How much is stopped. Each preset has all the rules of those before it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -28,6 +28,8 @@ pub enum Preset {
     /// Also asks before more that cannot be undone.
     #[default]
     Standard,
+    /// Also asks before unknown values, `sudo`, publishing, and shell writes outside the workspace.
+    Strict,
 }
 
 impl Preset {

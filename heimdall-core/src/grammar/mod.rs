@@ -42,10 +42,16 @@ impl Grammar {
         self.name == word || self.aliases.iter().any(|alias| alias == word)
     }
 
+    /// Whether it is a database client, whose calls have a `statement`.
+    pub(crate) fn takes_queries(&self) -> bool {
+        matches!(self.stdin, Some(Role::Sql | Role::Verb | Role::Methods))
+    }
+
     /// Whether this grammar or one of its subcommands has an option or operand of that name.
     pub(crate) fn declares(&self, name: &str) -> bool {
         self.flags.iter().chain(&self.undashed).any(|flag| flag.name == name)
             || self.forms.iter().flat_map(|form| &form.slots).any(|slot| slot.name == name)
+            || (name == "statement" && self.takes_queries())
             || self.subs.iter().any(|sub| sub.declares(name))
     }
 }

@@ -122,4 +122,9 @@ pub(crate) enum Role {
     Argument,
     PackageScript,
     K8sResources,
+    Sql,
+    SqlFile,
+    Verb,
+    Methods,
+    Database,
 }

@@ -84,6 +84,11 @@ impl<'a> Lowering<'a> {
         self.node(real) == Node::Folder
     }
 
+    pub(super) fn is_in_temp(&mut self, path: &'a str) -> bool {
+        let real = self.real(path);
+        !self.context.remote && path::classify(real, real, self.view.world).has(Class::Temp)
+    }
+
     pub(super) fn exists(&mut self, path: &'a str) -> bool {
         let real = self.real(path);
         self.node(real) != Node::Missing

@@ -92,6 +92,12 @@ impl<'a> Lowering<'a> {
         }
     }
 
+    /// The text that the command itself put in a stream. Files on disk stay unread.
+    pub(super) fn own_text_of(&self, stream: Stream<'a>) -> &'a str {
+        let hidden = |source| if let Source::File(_) = source { Source::Text("\n;") } else { source };
+        self.text_of(stream.sources().fold(Stream::default(), |own, source| self.push(own, hidden(source))))
+    }
+
     /// Standard input, unless it is the terminal's.
     pub(super) fn input(&mut self) -> Option<Stream<'a>> {
         Some(self.get(Key::Input(0))).filter(|input| *input != Value::Absent).map(|input| self.stream_of(input))

@@ -76,6 +76,7 @@ impl Test {
                         Flag::InScript => step.context.script.is_some(),
                         Flag::FileTool => !call.input.files().is_empty(),
                         Flag::SecretName => names_secret(variable),
+                        Flag::Unknown => has_unknown_value(step),
                     }
             }
             Self::Fact(facts) => run.is_some_and(|run| run.facts.iter().any(|fact| facts.contains(fact))),
@@ -98,11 +99,20 @@ impl Test {
     }
 }
 
+fn has_unknown_value(step: &Step<'_>) -> bool {
+    !step.context.definite_only
+        && match step.effect {
+            Effect::Run(run) => run.argv.iter().any(|word| unknown::is_open_ended(word)),
+            Effect::File(file) => unknown::is_open_ended(file.written),
+            _ => false,
+        }
+}
+
 fn fits(glob: &str, text: &str) -> bool {
-    if glob.contains(['*', '?', '[']) {
-        glob::Pattern::new(glob).is_ok_and(|glob| glob.matches(text))
-    } else {
-        glob == text
+    match glob.split_once(['*', '?', '[']) {
+        // Compiling is the costly part, and the literal start rules out most texts.
+        Some((start, _)) => text.starts_with(start) && glob::Pattern::new(glob).is_ok_and(|glob| glob.matches(text)),
+        None => glob == text,
     }
 }
 

@@ -110,4 +110,5 @@ pub(super) enum Flag {
     InScript,
     FileTool,
     SecretName,
+    Unknown,
 }

@@ -22,7 +22,7 @@ impl<'a> Lowering<'a> {
                 continue;
             }
             match role {
-                Role::Guess => self.guess(value),
+                Role::Guess | Role::Database | Role::SqlFile => self.guess(value),
                 Role::List => _ = self.file(Access::List, value, false),
                 Role::Read | Role::ReadTree if !value.contains("://") => {
                     // Every protected place is hidden, so a search that skips hidden files reaches none.

@@ -8,7 +8,7 @@ use crate::{Fact, Invocation, Node, path, unknown};
 
 #[derive(Clone, Copy)]
 pub(super) struct Repository<'a> {
-    root: &'a str,
+    pub(super) root: &'a str,
     /// Holds `HEAD`. A repository that the command itself creates has none yet.
     git_folder: Option<&'a str>,
 }
@@ -76,7 +76,12 @@ impl<'a> Lowering<'a> {
     }
 
     pub(super) fn git_facts(&mut self, run: &Invocation<'a>) -> &'a [Fact] {
-        if run.words.first() == Some(&"push") { self.push_facts(run) } else { &[] }
+        match run.words.first().copied().unwrap_or_default() {
+            "push" => self.push_facts(run),
+            "checkout" | "restore" | "switch" | "rm" | "stash" | "checkout-index" | "read-tree" | "worktree"
+            | "submodule" | "gc" | "prune" | "config" => self.worktree_facts(run),
+            _ => &[],
+        }
     }
 
     /// Returns whether the command is an alias.

@@ -11,6 +11,8 @@ mod make;
 mod output;
 mod package;
 mod push;
+mod queries;
+mod worktree;
 mod xargs;
 
 use super::Lowering;
@@ -66,6 +68,10 @@ impl<'a> Lowering<'a> {
             }
             run.facts = self.git_facts(&run);
         }
+        if scanned.grammar.takes_queries() {
+            self.read_queries(&mut run, scanned.grammar);
+        }
+        self.read_exported_options(&mut run, scanned.grammar);
         let run = &*self.arena.alloc(run);
         self.context.parent = Some(self.steps.len());
         self.steps.push(crate::Step { effect: Effect::Run(run), context });

@@ -1,0 +1,61 @@
+//! How much of a worktree a git command reaches, and whether the repository is one to throw away.
+
+use crate::lower::Lowering;
+use crate::{Fact, Invocation, Step, path, unknown};
+
+impl<'a> Lowering<'a> {
+    pub(super) fn worktree_facts(&mut self, run: &Invocation<'a>) -> &'a [Fact] {
+        let takes_paths = matches!(run.words.first(), Some(&("checkout" | "restore" | "rm")));
+        let is_whole = takes_paths && run.words.iter().skip(1).any(|pathspec| self.covers_worktree(run, pathspec));
+        let facts = [(is_whole, Fact::WholeWorktree), (self.is_scratch_repository(run), Fact::Scratch)];
+        self.collect(facts.into_iter().filter_map(|(holds, fact)| holds.then_some(fact)))
+    }
+
+    /// A linked worktree in the temp folder shares its stashes and config with a repository that is kept.
+    fn is_scratch_repository(&mut self, run: &Invocation<'a>) -> bool {
+        if !self.is_in_temp(run.value("work-tree").unwrap_or(".")) {
+            return false;
+        }
+        let repository = self.repository(run);
+        self.shared_folder(repository).is_none_or(|folder| self.is_in_temp(self.keep(&folder)))
+    }
+
+    fn covers_worktree(&mut self, run: &Invocation<'a>, pathspec: &'a str) -> bool {
+        if !unknown::is_known(pathspec) && unknown::without_gaps(pathspec).is_empty() {
+            let is_a_path = run.words.first() != Some(&"checkout") || run.argv.contains(&"--");
+            return self.has_listed_every_change(is_a_path);
+        }
+        let from_top = [":/", ":(top)", ":(glob)"].iter().find_map(|magic| pathspec.strip_prefix(magic));
+        let swept = self.sweeps.iter().find(|(first, _)| *first == pathspec).map(|(_, folder)| *folder);
+        let folder = from_top.or(swept).unwrap_or(pathspec);
+        if folder.split('/').all(|part| matches!(part, "" | "." | "*" | "**" | ":")) {
+            return !pathspec.is_empty();
+        }
+        if is_exclusion(pathspec) {
+            return run.values("target").all(|other| is_exclusion(other) || other == "HEAD");
+        }
+        if !folder.starts_with(['/', '.']) {
+            return false;
+        }
+        let real = self.real(folder.trim_end_matches('*'));
+        self.repository(run).is_some_and(|repository| path::covers(real, repository.root))
+    }
+
+    /// Whether git has just listed all changed files, and nothing has picked among them.
+    fn has_listed_every_change(&self, is_a_path: bool) -> bool {
+        let earlier = self.steps.iter().rev().take(16).filter_map(Step::invocation);
+        let source = earlier.into_iter().find(|run| matches!(run.program, "git" | "grep" | "rg" | "head" | "tail"));
+        source.filter(|run| run.program == "git").is_some_and(|run| match run.words {
+            ["diff"] | ["diff", "HEAD"] => {
+                run.has("names-only") && !run.argv.iter().any(|word| word.starts_with("--diff-filter"))
+            }
+            ["ls-files"] => !run.argv.iter().any(|word| matches!(*word, "-d" | "--deleted")),
+            ["status"] => is_a_path && run.argv.iter().any(|word| matches!(*word, "-s" | "--short" | "--porcelain")),
+            _ => false,
+        })
+    }
+}
+
+fn is_exclusion(pathspec: &str) -> bool {
+    [":!", ":^", ":(exclude)"].iter().any(|magic| pathspec.starts_with(magic))
+}
