@@ -177,7 +177,7 @@ pub enum Fact {
     UpdatesProtectedBranch,
     /// `git push` deletes a remote branch or tag.
     DeletesRemoteRef,
-    /// A pathspec of `git checkout`, `git restore` or `git rm` covers the whole worktree.
+    /// A pathspec of `git checkout`, `git restore` or `git rm` covers the whole worktree, or a switch is forced.
     WholeWorktree,
     /// The repository or the database file lies in a temp folder, or the database is only in memory.
     Scratch,

@@ -122,6 +122,7 @@ pub(crate) enum Role {
     Argument,
     PackageScript,
     K8sResources,
+    Lowercase,
     Sql,
     SqlFile,
     Verb,

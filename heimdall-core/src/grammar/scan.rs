@@ -292,6 +292,10 @@ impl<'a> Scanner<'a> {
                 self.arguments.extend(self.command.first().copied().map(argument));
             }
             Role::K8sResources => self.arguments.extend(resource_kinds(self.arena, values).map(argument)),
+            Role::Lowercase => {
+                let lowered = values.iter().map(|value| &*self.arena.alloc_str(&value.to_ascii_lowercase()));
+                self.arguments.extend(lowered.map(argument));
+            }
             _ if values.is_empty() => self.arguments.extend(slot.default.as_deref().map(argument)),
             _ => self.arguments.extend(values.iter().copied().map(argument)),
         }

@@ -14,7 +14,8 @@ impl<'a> Lowering<'a> {
         let Some(language) = grammar.language.as_deref() else { return false };
         let arguments = run.with_role(Role::Argument);
         let script = run.with_role(Role::Script).next();
-        if run.with_role(Role::Code).next().is_some() {
+        // `pwsh -Command -` and `php -- --quiet` read their code from standard input.
+        if run.with_role(Role::Code).any(|code| code != "-") {
             let code = match *self.collect(run.with_role(Role::Code)) {
                 [only] => only,
                 ref lines => self.keep(&lines.join("\n")),
@@ -28,7 +29,7 @@ impl<'a> Lowering<'a> {
             }
             let code = if language == "awk" { self.with_awk_variables(run, code) } else { code };
             self.run_code(language, code, self.collect(arguments));
-        } else if let Some(script) = script.filter(|script| *script != "-") {
+        } else if let Some(script) = script.filter(|script| *script != "-" && !script.starts_with("--")) {
             let real = self.real(script);
             let content = self.content(real);
             self.run_stream(language, content, self.collect([script].into_iter().chain(arguments)));

@@ -139,7 +139,7 @@ impl<'a> Lowering<'a> {
         self.guess(file);
     }
 
-    fn names_only_a_file(&mut self, run: &Invocation<'a>, target: &'a str) -> bool {
+    pub(super) fn names_only_a_file(&mut self, run: &Invocation<'a>, target: &'a str) -> bool {
         let looks_like_a_path = target.starts_with(['.', ':', '/']) || target.contains('*');
         run.words.first() == Some(&"checkout")
             && (looks_like_a_path || (self.exists(target) && !matches!(target, "main" | "master")))

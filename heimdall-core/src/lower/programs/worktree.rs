@@ -7,8 +7,21 @@ impl<'a> Lowering<'a> {
     pub(super) fn worktree_facts(&mut self, run: &Invocation<'a>) -> &'a [Fact] {
         let takes_paths = matches!(run.words.first(), Some(&("checkout" | "restore" | "rm")));
         let is_whole = takes_paths && run.words.iter().skip(1).any(|pathspec| self.covers_worktree(run, pathspec));
+        let is_whole = is_whole || self.forces_a_switch(run);
         let facts = [(is_whole, Fact::WholeWorktree), (self.is_scratch_repository(run), Fact::Scratch)];
         self.collect(facts.into_iter().filter_map(|(holds, fact)| holds.then_some(fact)))
+    }
+
+    /// With paths, a forced checkout touches only those.
+    fn forces_a_switch(&mut self, run: &Invocation<'a>) -> bool {
+        run.has("force")
+            && match run.words {
+                ["switch", ..] | ["checkout"] => true,
+                ["checkout", target] => {
+                    run.argv.iter().rev().nth(1) != Some(&"--") && !self.names_only_a_file(run, target)
+                }
+                _ => false,
+            }
     }
 
     /// A linked worktree in the temp folder shares its stashes and config with a repository that is kept.
