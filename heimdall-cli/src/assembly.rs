@@ -76,9 +76,9 @@ impl Heimdall {
 
     pub(crate) fn assemble(world: World, mut config: Config, places: &[Place], session: &Session) -> Self {
         if session.sandbox_off {
-config.settings.sandbox.get_or_insert_default().enabled = Some(false);
-}
-let mut world = config.packs.iter().fold(world, |world, own| world.with_grammars_of(own.pack));
+            config.settings.sandbox.get_or_insert_default().enabled = Some(false);
+        }
+        let mut world = config.packs.iter().fold(world, |world, own| world.with_grammars_of(own.pack));
         let agent_folder = session.agent_folder.clone().unwrap_or_else(|| project::pi_folder(&world));
         let sandbox = sandbox(&config, &world).map_err(|error| config.errors.push(error)).ok();
         let sandbox = sandbox.map(|sandbox| {

@@ -22,12 +22,12 @@ mod sources;
 pub mod storage;
 
 pub use assembly::{Heimdall, Session};
+#[doc(hidden)]
+pub use config::parse_options;
 pub use config::{Config, ConfigError, Layer, OwnPack};
 pub use origins::Setting;
 pub use snapshot::{Drift, NotASnapshot};
 pub use sources::Sources;
-#[doc(hidden)]
-pub use config::parse_options;
 
 /// The JSON Schema of `config.json` and `heimdall.json`.
 pub const SCHEMA: &str = include_str!("../config.schema.json");

@@ -39,6 +39,9 @@ pub(super) struct Options {
     /// For a host: the person has said yes to the questions that `check` raises about the command
     #[arg(long)]
     approved: bool,
+    /// For a host: the person typed the command, so the exec gate lets every program start
+    #[arg(long)]
+    typed: bool,
     /// For a host: ask the exec gate's questions on this descriptor
     #[arg(long, value_name = "NUMBER")]
     ask_on: Option<i32>,
@@ -73,11 +76,11 @@ fn start(options: &Options, judge: bool) -> Outcome {
     }
     if options.background {
         let mut flags = options.origin.words();
-flags.extend(options.unconfined.then(|| "--unconfined".into()));
-flags.extend((judge || options.approved).then(|| "--approved".into()));
-return jobs::start(&heimdall, command, &flags);
-}
-let redactor = || heimdall.redactor_for(&confinement.hidden_files);
+        flags.extend(options.unconfined.then(|| "--unconfined".into()));
+        flags.extend((judge || options.approved).then(|| "--approved".into()));
+        return jobs::start(&heimdall, command, &flags);
+    }
+    let redactor = || heimdall.redactor_for(&confinement.hidden_files);
     let merge = is_same_file(&unbuffered(io::stdout())?, &unbuffered(io::stderr())?);
     if !options.unconfined {
         let plan = sandbox.plan(world, &confinement, &cwd)?;
@@ -89,7 +92,7 @@ let redactor = || heimdall.redactor_for(&confinement.hidden_files);
                 let serve = || {
                     gate.map(|gate| {
                         gate.serve(&plan, &|name| packs.iter().any(|pack| pack.guards_at_exec(name)), |exec| {
-                            keeper.allows(exec)
+                            options.typed || keeper.allows(exec)
                         })
                     })
                 };

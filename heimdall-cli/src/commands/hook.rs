@@ -12,6 +12,7 @@ use heimdall_guard_core::{Analysis, Decision, Finding, Step, ToolCall, Verdict, 
 use heimdall_guard_dir_permission::{Grant, Scope};
 use serde_json::Value;
 
+use super::redact::unbuffered;
 use super::{Outcome, deadline};
 use crate::hosts::reply::{self, Answer};
 use crate::hosts::run_state::RunState;
@@ -33,7 +34,8 @@ pub(super) fn run(host: Host, sandbox: bool) -> Outcome {
         Stage::Other => None,
     };
     if let Some(reply) = reply {
-        io::stdout().write_all(format!("{reply}\n").as_bytes())?;
+        // Unlike `stdout`, this reports a descriptor that cannot be written.
+        unbuffered(io::stdout())?.write_all(format!("{reply}\n").as_bytes())?;
     }
     Ok(0)
 }
@@ -73,7 +75,7 @@ fn before(mut event: Event, sandbox: bool) -> Reply {
     }
 
     heimdall.log(host.profile().id, &call, &verdict, None);
-let answer = answer(&event, &heimdall, &call, &verdict);
+    let answer = answer(&event, &heimdall, &call, &verdict);
     let mut new_input = None;
     if let Some(command) = to_wrap.filter(|_| !matches!(answer, Answer::Deny(_))) {
         let command = wrap::wrapped(&event, command, &grants, matches!(answer, Answer::Ask(_)))?;

@@ -76,11 +76,7 @@ impl Job {
     }
 }
 
-pub(super) fn start(
-    heimdall: &Heimdall,
-    command: &str,
-    flags: &[String]
-) -> Outcome {
+pub(super) fn start(heimdall: &Heimdall, command: &str, flags: &[String]) -> Outcome {
     let folder = folder(heimdall);
     storage::make_private_folder(&folder)?;
     let claim = |id| match File::create_new(file(&folder, id, "log")) {
@@ -90,10 +86,7 @@ pub(super) fn start(
     let (id, log) = (1..).find_map(claim).ok_or("there are too many jobs")??;
     log.lock()?;
     let mut supervisor = Command::new(std::env::current_exe()?);
-    supervisor
-        .arg("exec")
-        .args(flags)
-        .args(["-c", command]);
+    supervisor.arg("exec").args(flags).args(["-c", command]);
     let mut child = supervisor.process_group(0).stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log).spawn()?;
     drop(supervisor);
     let shown = heimdall.redact(command);

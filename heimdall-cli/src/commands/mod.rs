@@ -22,7 +22,7 @@ use std::error::Error;
 use std::io::{self, Write};
 use std::{env, panic};
 
-use clap::{Args, Parser, Subcommand, ValueEnum};
+use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
 use heimdall_guard_cli::{Heimdall, Session, Sources};
 use heimdall_guard_core::{Decision, Printable, ToolCall, World};
 
@@ -36,7 +36,11 @@ const BLOCKED: u8 = 2;
 
 /// Works out what a coding agent's tool call will do, and stops the harmful ones.
 #[derive(Parser)]
-#[command(name = "heimdall", version)]
+#[command(
+    name = "heimdall",
+    version,
+    after_help = "Examples:\n  heimdall check 'git push -f origin main'\n  heimdall install claude\n  heimdall doctor"
+)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -111,6 +115,7 @@ enum Command {
     )]
     Audit(audit::Options),
     /// Add Heimdall to an agent's settings
+    #[command(after_help = "Examples:\n  heimdall install pi\n  heimdall install claude --sandbox --dry-run")]
     Install {
         #[command(flatten)]
         options: install::Options,
@@ -122,6 +127,14 @@ enum Command {
     Uninstall(install::Options),
     /// Test each installation, and report what would let calls through unguarded. Exits 1 if anything would
     Doctor,
+    /// Print completions for a shell
+    #[command(
+        after_help = "Example:\n  heimdall completions bash > ~/.local/share/bash-completion/completions/heimdall"
+    )]
+    Completions { shell: clap_complete::Shell },
+    /// Print the manual page
+    #[command(after_help = "Example:\n  heimdall man | man -l -")]
+    Man,
     /// Serve the Pi extension, in JSON Lines
     #[command(hide = true)]
     Pi,
@@ -193,6 +206,12 @@ fn run(command: Command) -> Outcome {
         Command::Pack { action } => pack::run(action),
         Command::Log(options) => log::run(&options),
         Command::Audit(options) => audit::run(&options),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "heimdall", &mut script);
+            Ok(io::stdout().write_all(&script).map(|()| 0)?)
+        }
+        Command::Man => Ok(clap_mangen::Man::new(Cli::command()).render(&mut io::stdout()).map(|()| 0)?),
         Command::Pi => Ok(crate::pi::serve().map(|()| 0)?),
         Command::Redact => redact::run(),
         Command::Init { user } => init::run(user),

@@ -16,8 +16,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use self::json::JsonFile;
-pub(crate) use self::settings::{GuardId, LogLevel, Settings, built_in_packs};
 pub use self::json::{ConfigError, parse_options};
+pub(crate) use self::settings::{GuardId, LogLevel, Settings, built_in_packs};
 pub(crate) use self::trust::TrustStore;
 use crate::Sources;
 use crate::project::{Kind, Place, Project};

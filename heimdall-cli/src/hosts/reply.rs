@@ -6,7 +6,8 @@ use serde_json::{Map, Value, json};
 
 use super::Host;
 
-const LEAVE_IT: &str = "The person can do this by hand. Do not work around the guard, and do not ask for it to be turned off.";
+const LEAVE_IT: &str =
+    "The person can do this by hand. Do not work around the guard, and do not ask for it to be turned off.";
 
 /// What is to happen to a call.
 pub(crate) enum Answer {
@@ -22,20 +23,26 @@ impl Answer {
             format!("\nApproving also opens {} for the rest of this run, without asking again.", Printable(&grant.path))
         };
         Self::Ask(message(verdict) + &opens.iter().map(opened).collect::<String>())
-}
+    }
 
-pub(crate) fn deny(verdict: &Verdict, host: Host) -> Self {
-if verdict.decision() == Decision::Block { return Self::Deny(message(verdict)); }
-Self::Deny(format!("Heimdall refused this call: it needs approval, and nobody can be asked in this run of {}.\n{}{LEAVE_IT}", host.profile().title, findings(verdict)))
-}
+    pub(crate) fn deny(verdict: &Verdict, host: Host) -> Self {
+        if verdict.decision() == Decision::Block {
+            return Self::Deny(message(verdict));
+        }
+        Self::Deny(format!(
+            "Heimdall refused this call: it needs approval, and nobody can be asked in this run of {}.\n{}{LEAVE_IT}",
+            host.profile().title,
+            findings(verdict)
+        ))
+    }
 }
 
 /// What the model, or the person who is asked, reads.
 pub(crate) fn message(verdict: &Verdict) -> String {
-if verdict.decision() == Decision::Confirm {
-return format!("Heimdall needs the person's approval for this call.\n{}", findings(verdict).trim_end());
-}
-format!("Heimdall blocked this call, and none of it ran.\n{}{LEAVE_IT}", findings(verdict))
+    if verdict.decision() == Decision::Confirm {
+        return format!("Heimdall needs the person's approval for this call.\n{}", findings(verdict).trim_end());
+    }
+    format!("Heimdall blocked this call, and none of it ran.\n{}{LEAVE_IT}", findings(verdict))
 }
 
 fn findings(verdict: &Verdict) -> String {

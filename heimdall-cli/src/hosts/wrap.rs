@@ -2,7 +2,6 @@
 
 use std::{env, io};
 
-
 use heimdall_guard_core::path;
 use heimdall_guard_dir_permission::Grant;
 
@@ -17,9 +16,9 @@ pub(crate) fn wrapped(event: &Event, command: &str, grants: &[Grant], is_asked: 
         return Ok(shell_words::join([&binary].into_iter().chain(arguments)));
     }
     let origin = Origin::of_hook(event.host, &event.project, grants).words();
-let mut words = vec![&binary, "exec"];
-words.extend(origin.iter().map(String::as_str).chain(is_asked.then_some("--approved")));
-words.extend(["-c", command]);
+    let mut words = vec![&binary, "exec"];
+    words.extend(origin.iter().map(String::as_str).chain(is_asked.then_some("--approved")));
+    words.extend(["-c", command]);
     let line = shell_words::join(words);
     // Claude keeps its shell's folder from call to call, which a child process cannot change.
     Ok(match leading_cd(command).filter(|_| event.host == Host::Claude) {

@@ -39,12 +39,12 @@ impl Turn<'_> {
     /// Every verdict ends here, once. `consent` is there if the verdict is `confirm`.
     fn settle(&mut self, call: &ToolCall, verdict: &Verdict, consent: Option<Consent>) -> Reply {
         // The gate logs its own.
-if verdict.findings().iter().all(|finding| finding.rule != GATE_QUESTION) {
-let answer = consent.as_ref().filter(|consent| !matches!(consent, Consent::NobodyToAsk));
-self.policy.heimdall.log("pi", call, verdict, answer.map(|answer| matches!(answer, Consent::Given(_))));
-}
-if verdict.decision() == Decision::Allow {
-return Reply::default();
+        if verdict.findings().iter().all(|finding| finding.rule != GATE_QUESTION) {
+            let answer = consent.as_ref().filter(|consent| !matches!(consent, Consent::NobodyToAsk));
+            self.policy.heimdall.log("pi", call, verdict, answer.map(|answer| matches!(answer, Consent::Given(_))));
+        }
+        if verdict.decision() == Decision::Allow {
+            return Reply::default();
         }
         let (outcome, advice) = match &consent {
             None => ("blocked", ""),

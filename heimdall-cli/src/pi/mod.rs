@@ -24,7 +24,6 @@ use serde_json::json;
 use self::policy::Policy;
 use self::protocol::{Context, Event, Reply, Request};
 
-
 type Answered = Result<Reply, Box<dyn Error>>;
 
 /// What outlasts a request.

@@ -21,17 +21,17 @@ impl Turn<'_> {
         }));
         findings.extend(self.missing_sandbox(!findings.is_empty()));
         let approved = (!findings.is_empty()).then_some("--approved");
-let reply = self.decide(&call, &Verdict::from_iter(findings));
+        let reply = self.decide(&call, &Verdict::from_iter(findings));
         let flags = [background.then_some("--background"), unconfined.then_some("--unconfined"), approved];
         let note = background.then_some("Use the bash_jobs tool in place of `heimdall jobs`.");
         Reply { run: reply.allows().then(|| Run { note, ..self.exec(&command, flags.into_iter().flatten()) }), ..reply }
     }
 
-    /// The person is not asked about what they type after `!`.
+    /// What the person types after `!` meets no rule.
     pub(super) fn user_bash(&self, command: &str) -> Reply {
         match self.missing_sandbox(false) {
             Some(finding) => Reply { refusal: Some(finding.reason + " " + &finding.instead), ..Reply::default() },
-            None => Reply { run: Some(self.exec(command, ["--approved"])), ..Reply::default() },
+            None => Reply { run: Some(self.exec(command, ["--typed"])), ..Reply::default() },
         }
     }
 

@@ -69,6 +69,16 @@ fn project(install: Option<&str>) -> Home {
     home
 }
 
+/// An audit of the client's own transcripts finds the calls of `guards_and_redacts`.
+fn assert_audited(home: &Home, folder: &str) {
+    let ran = home.heimdall(&["audit", "--json", home.path(folder).to_str().unwrap()], "");
+    let report: Value = serde_json::from_str(&ran.out).unwrap();
+    for rule in ["sops.decrypt", "git.reset-hard"] {
+        assert!(report["by_rule"].get(rule).is_some(), "{ran:?}");
+    }
+    assert!(report["calls"]["allow"].as_u64() >= Some(4) && report["unreadable"]["count"] == 0, "{ran:?}");
+}
+
 fn guards_and_redacts(host: &str, add_folder: &str) {
     for is_guarded in [false, true] {
         let home = project(is_guarded.then_some(host));
@@ -94,6 +104,9 @@ fn guards_and_redacts(host: &str, add_folder: &str) {
             run.results
         );
         assert_eq!(run.log.contains(SECRET), !is_guarded, "{:#?}", run.results);
+        if host != "gemini" {
+            assert_audited(&home, &format!("~/.{host}/{}", if host == "claude" { "projects" } else { "sessions" }));
+        }
         if is_guarded {
             assert!(run.results[3].contains("Heimdall blocked") && run.results[4].contains("nobody can be asked"));
             assert!(

@@ -208,7 +208,7 @@ fn only_a_lone_jobs_or_unconfined_command_stays_outside_the_sandbox() {
     for command in ["echo \"it's\"", "heimdall jobs && ls", "heimdall jobs \"$(ls)\"", "heimdall exec -c --unconfined"]
     {
         let words = rewritten(command);
-        assert_eq!((words[2].as_str(), words.last().unwrap().as_str()), ("--host", command));
+        assert_eq!((words[2].as_str(), words.last().unwrap().as_str()), ("--host=claude", command));
     }
 }
 

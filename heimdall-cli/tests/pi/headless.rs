@@ -198,3 +198,13 @@ fn pi_install_takes_the_package_and_an_installed_copy_knows_its_binary() {
     rig.home.write("~/.pi/agent/extensions/heimdall.ts", filled);
     assert_has(&rig.play(&calls, &[])[0], "kubectl-secret-guard");
 }
+
+#[test]
+fn an_audit_reads_the_session_file_and_the_log_has_the_verdicts() {
+    let rig = Rig::guarded();
+    rig.play(&[bash("echo fine"), bash("kubectl get secret a"), bash("deploy")], &[]);
+    let ran = rig.home.heimdall(&["audit", "--json", rig.home.path("~/.pi/agent/sessions").to_str().unwrap()], "");
+    let report: serde_json::Value = serde_json::from_str(&ran.out).unwrap();
+    assert_eq!(report["calls"], json!({ "allow": 1, "confirm": 1, "block": 1 }), "{ran:?}");
+    assert_eq!(rig.home.heimdall(&["log", "--json", "--host", "pi"], "").out.lines().count(), 2);
+}

@@ -3,7 +3,6 @@
 use serde_json::{Value, json};
 
 use crate::rig::{Rig, assert_has, bash, call, read};
-use crate::support::HEIMDALL;
 use crate::terminal::Terminal;
 
 /// Without Heimdall the calls run to their end, with nothing asked.
@@ -195,20 +194,22 @@ fn typed_commands_skip_the_rules_but_not_the_sandbox_and_escape_cancels() {
 }
 
 #[test]
-fn a_running_command_can_ask_on_descriptor_3() {
-    assert_has(&Rig::control().play(&[bash("echo >&3")], &[])[0], "Bad file descriptor");
-    let (rig, calls) = (Rig::guarded(), [bash("first"), bash("second")]);
-    let asking = format!(
-        r#"if [[ $1 = pi ]]; then {HEIMDALL} pi | sed -u "s|{HEIMDALL}|$0|"; exit; fi
-        echo "{{\"question\": \"May $3 go on?\"}}" >&3; head -n 1 <&3"#
-    );
-    rig.stub("heimdall", &asking);
-    assert_eq!(rig.play(&calls, &[]), ["false\n"; 2]);
+fn the_gate_asks_in_the_middle_of_a_command() {
+    let hidden = |last: &str| {
+        bash(&format!("perl -e 'exec split(/,/, reverse q(drah--,teser,tig)), q({last}) or die' && echo went on"))
+    };
+    let (rig, calls) = (Rig::guarded(), [hidden("-q"), hidden("HEAD")]);
+    rig.home.git("commit -q --allow-empty -m start");
+    for result in rig.play(&calls, &[]) {
+        assert_has(&result, "refused to start");
+    }
     let terminal = Terminal::ready(&rig, &calls, &[]);
     terminal.submit("go");
-    assert_has(&terminal.wait_for("May first go on?"), "→ No");
+    assert_has(&terminal.wait_for("git reset --hard -q`"), "→ No");
     terminal.press(&["Enter"]);
-    terminal.wait_for("May second go on?");
+    terminal.wait_for("git reset --hard HEAD`");
     terminal.press(&["Down", "Enter"]);
-    assert_eq!(terminal.results(), ["false\n", "true\n"]);
+    let [declined, approved] = terminal.results();
+    assert!(declined.contains("the person declined") && !declined.contains("went on"), "{declined}");
+    assert_has(&approved, "went on");
 }

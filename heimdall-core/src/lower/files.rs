@@ -7,7 +7,7 @@ use crate::path::{self, Class, Classes};
 use crate::{Access, Effect, FileEffect, FileRequest, Node, unknown};
 
 /// The kernel refuses longer paths.
-const LONGEST_PATH: usize = 4096;
+pub(super) const LONGEST_PATH: usize = 4096;
 
 impl<'a> Lowering<'a> {
     pub(super) fn file_tool(&mut self, request: &FileRequest) {

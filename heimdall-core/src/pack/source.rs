@@ -121,9 +121,12 @@ pub fn compile(text: &str) -> Result<Vec<u8>, PackError> {
     Table::encode(&names, &entries).map_err(|error| PackError::Encode(error.to_string()))
 }
 
+/// Where in the source a problem is, and what it is.
+type Fault = (Option<usize>, String);
+
 impl RuleSource {
     /// One rule for each program that it names, or one for effects.
-    fn compile(&self, id: &str, own: &[Grammar]) -> Result<Vec<(String, Rule)>, (Option<usize>, String)> {
+    fn compile(&self, id: &str, own: &[Grammar]) -> Result<Vec<(String, Rule)>, Fault> {
         let at = |value: &Spanned<Value>| {
             let start = value.span().start;
             move |problem| (Some(start), problem)

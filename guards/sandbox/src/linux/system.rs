@@ -61,8 +61,8 @@ pub(super) fn landlock_version() -> libc::c_long {
 pub(super) fn install_filter(filter: &mut [libc::sock_filter]) -> io::Result<OwnedFd> {
     let program =
         libc::sock_fprog { len: filter.len().try_into().map_err(io::Error::other)?, filter: filter.as_mut_ptr() };
-    // SAFETY: `program` points to `filter`, and both outlive the call.
     let install = |flags: libc::c_ulong| {
+        // SAFETY: `program` points to `filter`, and both outlive the call.
         checked(unsafe { libc::syscall(libc::SYS_seccomp, libc::SECCOMP_SET_MODE_FILTER, flags, &raw const program) })
     };
     // The filter guards no secrets in memory, so it need not slow the processor down.

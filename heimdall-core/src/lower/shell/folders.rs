@@ -1,6 +1,7 @@
 //! `cd`, `pushd` and `popd`.
 
 use crate::lower::Lowering;
+use crate::lower::files::LONGEST_PATH;
 use crate::lower::state::{Key, Outcome, Value};
 use crate::{path, unknown};
 
@@ -41,7 +42,7 @@ impl<'a> Lowering<'a> {
 
     pub(in crate::lower) fn change_folder(&mut self, target: &'a str) -> &'a str {
         let absolute = self.absolute(target);
-        let new = self.keep(&path::normalize(absolute));
+        let new = if absolute.len() > LONGEST_PATH { unknown::ANY } else { self.keep(&path::normalize(absolute)) };
         self.set(Key::Cwd, Value::Text(new));
         new
     }

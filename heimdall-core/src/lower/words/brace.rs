@@ -28,7 +28,8 @@ pub(super) fn expand<'a>(arena: &'a Bump, word: Word<'a>) -> &'a [Word<'a>] {
                 .collect(),
         ]
     };
-    let words = product(arena, &parts, 0).unwrap_or_else(too_large);
+    let is_small = parts.len() <= 4 * MOST_WORDS;
+    let words = is_small.then(|| product(arena, &parts, 0)).flatten().unwrap_or_else(too_large);
     arena.alloc_slice_fill_iter(words.iter().map(|parts| rejoin(arena, parts)))
 }
 
