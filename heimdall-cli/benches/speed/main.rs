@@ -60,7 +60,7 @@ fn usual_config() -> Home {
 
 fn many_rules() -> Home {
     let home = Home::new();
-    let rule = |number| {
+    let rule = |number: usize| {
         let run = format!("{} task{number}", ["git", "kubectl", "acme", "npm", "docker"][number % 5]);
         format!(
             "[rule.\"acme.rule-{number}\"]\nrun = \"{run}\"\ndecision = \"block\"\nreason = \"It is not allowed here.\"\n\
