@@ -35,3 +35,12 @@ pub(crate) fn peak_megabytes(home: &Home, arguments: &[&str], input: &Path) -> f
 pub(crate) fn rounds(count: usize, input: impl AsRef<Path>) -> impl Iterator<Item = PathBuf> {
     std::iter::repeat_n(input.as_ref().into(), count)
 }
+
+/// A copy of the binary, as users run. The file that the linker wrote is cached in smaller pieces, and starts a tenth slower.
+pub(crate) fn installed(home: &Home) -> Command {
+    let copy = home.path("~/heimdall");
+    if !copy.exists() {
+        std::fs::copy(HEIMDALL, &copy).unwrap();
+    }
+    home.command(copy)
+}

@@ -7,8 +7,8 @@ use heimdall_guard_cli::Heimdall;
 use heimdall_guard_core::{Analysis, RealDisk, ToolCall, World};
 use serde_json::{Value, json};
 
-use crate::measure::{peak_megabytes, race, rounds};
-use crate::support::{HEIMDALL, Home};
+use crate::measure::{installed, peak_megabytes, race, rounds};
+use crate::support::Home;
 
 pub(crate) fn all(home: &Home, text: &str) {
     let cases: Vec<Value> = text.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
@@ -17,12 +17,12 @@ pub(crate) fn all(home: &Home, text: &str) {
     home.write("~/cases.jsonl", text);
     let [ours, jq] = race(
         rounds(15, home.path("~/cases.jsonl")),
-        [home.command(HEIMDALL).args(["check", "--jsonl"]), home.command("jq").args(["-c", "."])],
+        [installed(home).args(["check", "--jsonl"]), home.command("jq").args(["-c", "."])],
     );
     println!("check --jsonl: {:.0} verdicts a second, {:.2} times `jq -c .`", cases.len() as f64 / ours, ours / jq);
     let [ours, floor] = race(
         rounds(300, "/dev/null"),
-        [home.command(HEIMDALL).args(["check", "git status && npm test"]), &mut home.command("/usr/bin/true")],
+        [installed(home).args(["check", "git status && npm test"]), &mut home.command("/usr/bin/true")],
     );
     println!("check: {:.2} ms, {:.2} times `true`", ours * 1e3, ours / floor);
 }
@@ -37,7 +37,7 @@ pub(crate) fn growth(home: &Home) {
                 line.repeat(count)
             };
             home.write("~/event.json", home.claude_event("Bash", &json!({ "command": command })));
-            race(rounds(5, home.path("~/event.json")), [home.command(HEIMDALL).args(["hook", "claude"])])[0]
+            race(rounds(5, home.path("~/event.json")), [installed(home).args(["hook", "claude"])])[0]
         });
         println!("{name}: {:.1} ms, and {:.1} ms at ten times the size", seconds[0] * 1e3, seconds[1] * 1e3);
     }
@@ -49,7 +49,7 @@ pub(crate) fn audit(home: &Home, text: &str) {
     let start = Instant::now();
     let memory = peak_megabytes(home, &["audit", "--json", "../calls.jsonl"], "/dev/null".as_ref());
     println!("audit: {} calls in {:.1?}, {memory:.0} MB", text.lines().count(), start.elapsed());
-    let [seconds] = race(rounds(5, "/dev/null"), [home.command(HEIMDALL).args(["pack", "test"])]);
+    let [seconds] = race(rounds(5, "/dev/null"), [installed(home).args(["pack", "test"])]);
     println!("pack test: {:.0} ms", seconds * 1e3);
 }
 
@@ -62,7 +62,7 @@ fn hook(home: &Home, cases: &[Value]) {
     // A search of `PATH` would be counted as `true`'s time.
     let [ours, floor] = race(
         shell_cases.clone().map(event),
-        [home.command(HEIMDALL).args(["hook", "claude"]), &mut home.command("/usr/bin/true")],
+        [installed(home).args(["hook", "claude"]), &mut home.command("/usr/bin/true")],
     );
     let memory =
         shell_cases.step_by(10).map(|case| peak_megabytes(home, &["hook", "claude"], &event(case))).fold(0.0, f64::max);
@@ -86,7 +86,7 @@ fn hook(home: &Home, cases: &[Value]) {
         home.write("~/event.json", whole.to_string());
         let [ours, floor] = race(
             rounds(300, home.path("~/event.json")),
-            [home.command(HEIMDALL).args(["hook", name]), &mut home.command("/usr/bin/true")],
+            [installed(home).args(["hook", name]), &mut home.command("/usr/bin/true")],
         );
         let words = ["hook_event_name", "tool_name", "toolName"].map(|key| event[key].as_str());
         println!(

@@ -230,7 +230,8 @@ impl Lexer<'_> {
         self.at += 2 + modifier + usize::from(is_quoted);
         let label = self.take_while(is_word_byte);
         let (source, resume) = (self.source, self.at + usize::from(is_quoted));
-        let next_line = || memchr::memchr(b'\n', self.rest()).map_or(source.len(), |found| self.at + found + 1);
+        let next_line =
+            || self.rest().iter().position(|byte| *byte == b'\n').map_or(source.len(), |found| self.at + found + 1);
         let start = self.heredoc_end.unwrap_or_else(next_line);
         // PHP goes on with the statement after the closing label, the others after the opening one.
         let is_php = self.language == Php;

@@ -191,7 +191,12 @@ impl<'s> Lexer<'s> {
 
     fn skip_past(&mut self, opener: usize, closer: &[u8]) {
         self.at += opener;
-        self.skip(memchr::memmem::find(self.rest(), closer).map_or(self.rest().len(), |found| found + closer.len()));
+        self.skip(
+            self.rest()
+                .windows(closer.len().max(1))
+                .position(|window| window == closer)
+                .map_or(self.rest().len(), |found| found + closer.len()),
+        );
     }
 
     fn newline(&mut self) {

@@ -222,8 +222,7 @@ fn covers_in_any_case(folder: &str, path: &str) -> bool {
 
 /// Each way to cut `path` in front of a hidden component.
 fn hidden_tails(path: &str) -> impl Iterator<Item = (&str, &str)> {
-    let slashes =
-        memchr::memchr_iter(b'/', path.as_bytes()).filter(|slash| path.as_bytes().get(slash + 1) == Some(&b'.'));
+    let slashes = path.as_bytes().windows(2).enumerate().filter(|(_, pair)| pair == b"/.").map(|(slash, _)| slash);
     slashes.filter_map(|slash| Some((path.get(..slash)?, path.get(slash + 1..)?)))
 }
 

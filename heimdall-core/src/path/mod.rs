@@ -54,7 +54,7 @@ pub fn covers(folder: &str, path: &str) -> bool {
 pub fn normalize(path: &str) -> Cow<'_, str> {
     let bytes = path.as_bytes();
     let untidy = |at| matches!(bytes.get(at + 1..), Some([] | [b'/', ..] | [b'.'] | [b'.', b'/' | b'.', ..]));
-    if memchr::memchr_iter(b'/', bytes).any(untidy) {
+    if bytes.iter().enumerate().any(|(at, byte)| *byte == b'/' && untidy(at)) {
         resolve(path, false, |_| Node::Missing).into()
     } else {
         path.into()

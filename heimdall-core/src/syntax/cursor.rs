@@ -143,13 +143,13 @@ impl<'a> Parser<'a> {
 
     /// The offset of the next newline, or of the end.
     pub(super) fn line_end(&self, start: usize) -> usize {
-        memchr::memchr(b'\n', self.bytes_from(start)).map_or(self.text.len(), |length| start + length)
+        self.bytes_from(start).iter().position(|byte| *byte == b'\n').map_or(self.text.len(), |length| start + length)
     }
 
     /// The offset of the next `closer` that no backslash escapes.
     pub(super) fn find_unescaped(&self, closer: u8, mut at: usize) -> Option<usize> {
         loop {
-            at += memchr::memchr2(closer, b'\\', self.bytes_from(at))?;
+            at += self.bytes_from(at).iter().position(|byte| [closer, b'\\'].contains(byte))?;
             if self.byte_at(at) == closer {
                 return Some(at);
             }

@@ -27,7 +27,7 @@ pub(crate) fn decode_escapes(text: &str, style: Escapes) -> String {
         }
     }
     if style == Escapes::AnsiC
-        && let Some(nul) = memchr::memchr(0, &output)
+        && let Some(nul) = output.iter().position(|byte| *byte == 0)
     {
         output.truncate(nul);
     }

@@ -73,6 +73,6 @@ pub(crate) fn is_name(text: &str) -> bool {
 
 /// Bash either skips a NUL or stops at it, depending on how the text reaches it.
 fn find_nul(text: &str) -> Option<SyntaxError> {
-    let at = memchr::memchr(0, text.as_bytes())?;
+    let at = text.find('\0')?;
     Some(SyntaxError { at, kind: ErrorKind::Invalid("there is a NUL character") })
 }

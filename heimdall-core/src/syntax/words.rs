@@ -134,7 +134,7 @@ impl<'a> Parser<'a> {
 
     pub(super) fn single_quoted(&mut self) -> Parse<&'a str> {
         let start = self.at + 1;
-        let Some(length) = memchr::memchr(b'\'', self.bytes_from(start)) else {
+        let Some(length) = self.bytes_from(start).iter().position(|byte| *byte == b'\'') else {
             return self.invalid(self.at, "a single quote is never closed");
         };
         self.at = start + length + 1;
@@ -176,7 +176,7 @@ impl<'a> Parser<'a> {
     pub(super) fn template(&mut self, parts: &mut Parts<'a>) -> Parse<()> {
         loop {
             let (start, rest) = (self.at, self.bytes_from(self.at));
-            self.at += memchr::memchr3(b'$', b'`', b'\\', rest).unwrap_or(rest.len());
+            self.at += rest.iter().position(|byte| matches!(byte, b'$' | b'`' | b'\\')).unwrap_or(rest.len());
             parts.text(self.slice(start, self.at), true);
             match self.peek() {
                 b'\\' => self.limited_escape(parts, b"$`\\"),
