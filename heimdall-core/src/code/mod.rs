@@ -6,6 +6,7 @@
 mod calls;
 mod effects;
 mod expression;
+mod foreign;
 mod formulas;
 mod literal;
 mod machine;
@@ -16,6 +17,8 @@ mod statement;
 mod tests;
 mod token;
 mod value;
+
+pub(crate) use foreign::literal_commands;
 
 /// The language of a script.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -134,12 +134,29 @@ impl<'a> Lowering<'a> {
             || (access != Access::Write && self.state.values(Key::File(real)).iter().all(own_text))
     }
 
+    /// Where a path in a container is on this machine, if it is under a mount.
+    fn shared_with_container(&mut self, path: &'a str) -> Option<&'a str> {
+        if self.mounts.is_empty() || !self.context.remote {
+            return None;
+        }
+        let absolute = self.absolute(path);
+        let (source, rest) = self.mounts.iter().rev().find_map(|(target, source)| {
+            Some((*source, absolute.strip_prefix(target).filter(|rest| rest.is_empty() || rest.starts_with('/'))?))
+        })?;
+        Some(self.concat(&[source, rest]))
+    }
+
     /// Records a use of a file, and returns its real path.
     pub(super) fn file(&mut self, mut access: Access, path: &'a str, mut recursive: bool) -> &'a str {
         if path.is_empty() || (path.len() > LONGEST_PATH && unknown::is_known(path)) {
             return unknown::ANY;
         }
         let context = self.context;
+        if let Some(shared) = self.shared_with_container(path) {
+            self.context.remote = false;
+            self.file(access, shared, recursive);
+            self.context = context;
+        }
         if matches!(access, Access::Delete | Access::Move | Access::Permissions) {
             let found = !path.is_ascii() && path.contains(unknown::FOUND);
             let swept = self.sweeps.iter().find(|(first, _)| recursive && *first == path).map(|(_, folder)| *folder);

@@ -78,6 +78,8 @@ struct Lowering<'a> {
     calls: Calls<'a>,
     /// The first match of each `folder/*` in the command at hand, with its folder.
     sweeps: Vec<(&'a str, &'a str)>,
+    /// The folders that the container being started shares with this machine: inside it, and here.
+    mounts: Vec<(&'a str, &'a str)>,
     last_argument: &'a str,
     depth: usize,
     /// Commands evaluated in the statement at hand.
@@ -104,6 +106,7 @@ impl<'a> Lowering<'a> {
             jumps: Jumps::default(),
             calls: Calls::default(),
             sweeps: Vec::new(),
+            mounts: Vec::new(),
             last_argument: unknown::ANY,
             depth: 0,
             work: 0,

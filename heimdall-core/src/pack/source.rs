@@ -229,7 +229,10 @@ fn globs(value: &Value) -> Result<Vec<String>, String> {
 }
 
 fn sequences(value: &Value) -> Result<Vec<Vec<String>>, String> {
-    Ok(globs(value)?.iter().map(|words| words.split_whitespace().map(String::from).collect()).collect())
+    let words = |glob: &String| {
+        Some(Vec::from_iter(glob.split_whitespace().map(String::from))).filter(|words| !words.is_empty())
+    };
+    globs(value)?.iter().map(|glob| words(glob).ok_or_else(|| "an empty text names no command".into())).collect()
 }
 
 fn effect_kind(name: &Value) -> Result<EffectKind, String> {

@@ -160,7 +160,9 @@ impl<'a> Lowering<'a> {
         if code.starts_with(unknown::DOWNLOAD) && !matches!(language, "sed" | "awk") {
             self.emit(Effect::RunDownload);
         }
-        let Some(language) = Language::named(language) else { return };
+        let Some(language) = Language::named(language) else {
+            return code::literal_commands(code).for_each(|command| self.spawn_shell(command));
+        };
         let cwd = self.cwd();
         let actions = {
             let lowering = RefCell::new(&mut *self);

@@ -79,12 +79,25 @@ impl<'a> Lowering<'a> {
     }
 
     fn mount(&mut self, value: &'a str) {
-        let named =
-            value.split(',').find_map(|field| field.strip_prefix("source=").or_else(|| field.strip_prefix("src=")));
-        let source = named.or_else(|| Some(value.split_once(':')?.0)).unwrap_or_default();
+        let field = |keys: &[&str]| {
+            value
+                .split(',')
+                .find_map(|field| field.split_once('=').filter(|(key, _)| keys.contains(key)))
+                .map(|(_, value)| value)
+        };
+        let mut places = value.split(':');
+        let short = places.next().zip(places.next());
+        let Some((source, target)) = field(&["source", "src"]).zip(field(&["target", "destination", "dst"])).or(short)
+        else {
+            return;
+        };
         // Any other source is a named volume.
         if source.starts_with(['/', '.']) {
             self.file(if path::is_dotenv(path::name(source)) { Access::Load } else { Access::Read }, source, true);
+            if !value.split([':', ',']).any(|flag| matches!(flag, "ro" | "readonly")) {
+                let source = self.absolute(source);
+                self.mounts.push((target.trim_end_matches('/'), source));
+            }
         }
     }
 

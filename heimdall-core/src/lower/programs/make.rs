@@ -24,8 +24,9 @@ struct Rule<'a> {
 impl<'a> Lowering<'a> {
     pub(super) fn make(&mut self, run: &Invocation<'a>) -> bool {
         let names = run.value("file").into_iter().chain(["GNUmakefile", "makefile", "Makefile"]);
-        let files: Vec<_> = names.map(|name| self.real(name)).collect();
-        let Some(&file) = files.iter().find(|file| self.node(file) == Node::File) else { return false };
+        let files: Vec<_> = names.map(|name| if name == "-" { "/dev/stdin" } else { self.real(name) }).collect();
+        let is_there = |file: &&str| file.starts_with("/dev/") || self.node(file) == Node::File;
+        let Some(file) = files.into_iter().find(is_there) else { return false };
         let content = self.content(file);
         let Some(text) = content.file().map_or_else(|| Some(self.text_of(content)), |file| self.script_file(file))
         else {

@@ -58,7 +58,7 @@ impl<'a> Lowering<'a> {
         let program = own.map_or_else(|| path::name(word), |grammar| &grammar.name);
         let mut run = Invocation { program, argv, words, subcommands, arguments, facts: &[], read_for };
 
-        let (start, context) = (self.state, self.context);
+        let (start, context, mounts) = (self.state, self.context, self.mounts.len());
         if !scanned.grammar.remote {
             run.with_role(Role::Cwd).for_each(|folder| _ = self.change_folder(folder));
         }
@@ -87,6 +87,7 @@ impl<'a> Lowering<'a> {
             self.output(run, scanned.grammar);
         }
         self.context = context;
+        self.mounts.truncate(mounts);
         self.state = State { shell: start.shell, process: start.process, ..self.state };
         Outcome::either(self.state)
     }
@@ -191,12 +192,16 @@ impl<'a> Lowering<'a> {
             started = true;
         }
         let mut command = scanned.command;
+        if run.value("runnable").is_some() && packaged_program(run, command).is_none() {
+            return started;
+        }
         if !scanned.grammar.runs.is_empty() {
             let rest = command.strip_prefix(&["--"]).filter(|_| run.subcommands > 0).unwrap_or(command);
             command = self.collect(scanned.grammar.runs.iter().map(String::as_str).chain(rest.iter().copied()));
         }
-        if let Some(program) = run.value("entrypoint") {
-            command = self.collect([program].into_iter().chain(command.iter().copied()));
+        if let Some(program) = run.value("entrypoint").or_else(|| packaged_program(run, command)) {
+            command = self
+                .collect([program].into_iter().chain(command.strip_prefix(&["--"]).unwrap_or(command).iter().copied()));
         }
         if let Some(words) = run.with_role(Role::Split).last() {
             self.spawn_shell(self.concat(&[run.program, " ", words, " ", &shell_words::join(command)]));
@@ -216,4 +221,11 @@ impl<'a> Lowering<'a> {
         }
         true
     }
+}
+
+/// The program that `nixpkgs#sops`, `example.com/cmd/sops@v3` or an image is named after, if `arguments` are meant for it.
+fn packaged_program<'a>(run: &Invocation<'a>, arguments: &[&str]) -> Option<&'a str> {
+    let package = run.value("runnable").filter(|package| package.contains(['#', '@']));
+    let image = || run.value("image").filter(|_| arguments.first().is_some_and(|first| first.starts_with('-')));
+    package.or_else(image)?.rsplit(['#', '/']).next()?.split(['@', ':']).next()
 }

@@ -156,7 +156,7 @@ impl<'a> Lowering<'a> {
     fn tilde(&mut self, text: &'a str, is_whole_word: bool, pieces: &mut Pieces<'a>) {
         let start = text.find("=~").filter(|at| text.get(..*at).is_some_and(syntax::is_name)).map_or(0, |at| at + 1);
         let (before, rest) = text.split_at(start);
-        let (prefix, after) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
+        let (prefix, after) = rest.split_at(rest.find(['/', ':']).unwrap_or(rest.len()));
         let home = self.view.world.home();
         let folder = match prefix.strip_prefix('~').filter(|_| is_whole_word || !after.is_empty()) {
             Some("") => Some(self.variable_text("HOME")).filter(|home| !home.is_empty()).unwrap_or(home),
