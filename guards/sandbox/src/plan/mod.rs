@@ -41,6 +41,7 @@ pub struct Plan {
     #[serde(skip)]
     pub(crate) environment: BTreeMap<String, String>,
     #[serde(skip)]
+    #[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "only bubblewrap reads it"))]
     pub(crate) kernel: KernelFolders,
     #[serde(skip)]
     pub(crate) policy: Policy,
@@ -92,6 +93,7 @@ pub struct Upkeep {
 
 /// `/dev` and `/proc`, which some containers do not let a sandbox make anew.
 #[derive(Clone, Copy, Debug)]
+#[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "only bubblewrap reads it"))]
 pub(crate) struct KernelFolders {
     pub(crate) from_host: bool,
     pub(crate) proc: bool,

@@ -18,6 +18,7 @@ const MOST_LAYERS: usize = 4;
 
 /// A base command under some layers of disguise.
 #[derive(Clone, Debug)]
+#[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "bash is run only in bubblewrap"))]
 pub(crate) struct Spelling {
     pub(crate) text: String,
     /// The call that it should come to.
