@@ -8,46 +8,68 @@ use std::sync::OnceLock;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+/// Where a name starts and ends, the number of its entry, and where that starts. Several names may share an entry.
+type Place = [[u8; 4]; 4];
+type Page<T> = [OnceLock<Option<Box<T>>>; PAGE];
+
+/// Room for decoded entries is made this many at a time.
+const PAGE: usize = 16;
+
 #[derive(Debug)]
 pub(crate) struct Table<T> {
-    /// The first bytes of each name as a number, which is quicker to search than text.
-    prefixes: Vec<u64>,
-    /// Sorted by name. Several names may share an entry.
-    names: Names,
-    entries: Vec<(&'static [u8], Decoded<T>)>,
+    /// The first bytes of each name as a number, which is quicker to search than text. Sorted.
+    prefixes: &'static [[u8; 8]],
+    places: &'static [Place],
+    data: &'static [u8],
+    pages: Vec<OnceLock<Box<Page<T>>>>,
 }
-
-type Names = Vec<(&'static [u8], usize)>;
-type Decoded<T> = OnceLock<Option<Box<T>>>;
 
 impl<T: Serialize + DeserializeOwned> Table<T> {
     pub(crate) fn encode(names: &BTreeMap<String, usize>, entries: &[T]) -> postcard::Result<Vec<u8>> {
-        let entries = entries.iter().map(postcard::to_stdvec).collect::<Result<Vec<_>, _>>()?;
-        let lengths: Vec<usize> = entries.iter().map(Vec::len).collect();
-        let mut bytes = postcard::to_stdvec(&(names, lengths))?;
-        bytes.extend(entries.concat());
+        let (mut data, mut starts) = (names.keys().flat_map(|name| name.bytes()).collect::<Vec<_>>(), Vec::new());
+        for entry in entries {
+            starts.push(data.len());
+            data = postcard::to_extend(entry, data)?;
+        }
+        let mut bytes = postcard::to_stdvec(&(names.len(), entries.len()))?;
+        bytes.extend(names.keys().flat_map(|name| prefix(name).to_le_bytes()));
+        let mut at = 0;
+        for (name, &number) in names {
+            let start = starts.get(number).ok_or(postcard::Error::SerdeSerCustom)?;
+            for field in [at, at + name.len(), number, *start] {
+                bytes.extend(u32::try_from(field).map_err(|_| postcard::Error::SerializeBufferFull)?.to_le_bytes());
+            }
+            at += name.len();
+        }
+        bytes.extend(data);
         Ok(bytes)
     }
 
     /// `bytes` come from [`Self::encode`] in the same build, so decoding them cannot fail.
     pub(crate) fn open(bytes: &'static [u8]) -> Self {
-        let ((names, lengths), mut rest): ((Names, Vec<usize>), _) =
-            postcard::take_from_bytes(bytes).unwrap_or_default();
-        let entry = |length| (rest.split_off(..length).unwrap_or_default(), OnceLock::new());
-        let prefixes = names.iter().map(|(name, _)| prefix(name)).collect();
-        Self { prefixes, names, entries: lengths.into_iter().map(entry).collect() }
+        let ((names, entries), mut data): ((usize, usize), _) = postcard::take_from_bytes(bytes).unwrap_or_default();
+        let mut column = |width: usize| data.split_off(..names * width).unwrap_or_default();
+        let prefixes = column(size_of::<u64>()).as_chunks().0;
+        let places = column(size_of::<Place>()).as_chunks().0.as_chunks().0;
+        Self { prefixes, places, data, pages: (0..entries.div_ceil(PAGE)).map(|_| OnceLock::new()).collect() }
     }
 
     pub(crate) fn get(&self, name: &str) -> Option<&T> {
-        let wanted = prefix(name.as_bytes());
-        let start = self.prefixes.partition_point(|known| *known < wanted);
-        let mut alike = self.prefixes.iter().zip(&self.names).skip(start).take_while(|(known, _)| **known == wanted);
-        let (_, (_, index)) = alike.find(|(_, (known, _))| *known == name.as_bytes())?;
-        let (bytes, decoded) = self.entries.get(*index)?;
-        decoded.get_or_init(|| postcard::from_bytes(bytes).ok()).as_deref()
+        let wanted = prefix(name);
+        let first = self.prefixes.partition_point(|known| u64::from_le_bytes(*known) < wanted);
+        let alike = self
+            .prefixes
+            .iter()
+            .zip(self.places)
+            .skip(first)
+            .take_while(|(known, _)| u64::from_le_bytes(**known) == wanted);
+        let mut places = alike.map(|(_, place)| place.map(|field| u32::from_le_bytes(field) as usize));
+        let [_, _, number, start] = places.find(|&[from, to, ..]| self.data.get(from..to) == Some(name.as_bytes()))?;
+        let slot = self.pages.get(number / PAGE)?.get_or_init(Box::default).get(number % PAGE)?;
+        slot.get_or_init(|| postcard::from_bytes(self.data.get(start..)?).ok()).as_deref()
     }
 }
 
-fn prefix(name: &[u8]) -> u64 {
-    name.iter().zip((0..8).rev()).fold(0, |prefix, (byte, place)| prefix | u64::from(*byte) << (8 * place))
+fn prefix(name: &str) -> u64 {
+    name.bytes().zip((0..8).rev()).fold(0, |prefix, (byte, place)| prefix | u64::from(byte) << (8 * place))
 }
