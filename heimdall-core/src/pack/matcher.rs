@@ -109,11 +109,10 @@ fn has_unknown_value(step: &Step<'_>) -> bool {
 }
 
 fn fits(glob: &str, text: &str) -> bool {
-    match glob.split_once(['*', '?', '[']) {
-        // Compiling is the costly part, and the literal start rules out most texts.
-        Some((start, _)) => text.starts_with(start) && glob::Pattern::new(glob).is_ok_and(|glob| glob.matches(text)),
-        None => glob == text,
-    }
+    let Some((start, rest)) = glob.split_once(['*', '?', '[']) else { return glob == text };
+    // Compiling is the costly part, and the literal start and end rule out most texts. `**/` may match nothing.
+    let end = rest.rsplit(['*', '?', ']']).next().unwrap_or_default().trim_start_matches('/');
+    text.starts_with(start) && text.ends_with(end) && glob::Pattern::new(glob).is_ok_and(|glob| glob.matches(text))
 }
 
 fn starts_with(words: &[&str], globs: &[String]) -> bool {
