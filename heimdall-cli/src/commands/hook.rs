@@ -8,7 +8,7 @@ use std::{mem, thread};
 
 use heimdall_guard_cli::Heimdall;
 use heimdall_guard_core::limits::{self, Limit};
-use heimdall_guard_core::{Analysis, Decision, Finding, Step, ToolCall, Verdict, World};
+use heimdall_guard_core::{Analysis, Decision, Step, ToolCall, Verdict, World};
 use heimdall_guard_dir_permission::{Grant, Scope};
 use serde_json::Value;
 
@@ -16,11 +16,9 @@ use super::redact::unbuffered;
 use super::{Outcome, deadline};
 use crate::hosts::reply::{self, Answer};
 use crate::hosts::run_state::RunState;
-use crate::hosts::{Event, Host, Stage, added_folders, output, wrap};
+use crate::hosts::{Event, Host, SANDBOX_OUTSIDE, Stage, added_folders, leaves_the_boundary, output, wrap};
 
 type Reply = Result<Option<Value>, Box<dyn Error>>;
-
-const SANDBOX_OUTSIDE: &str = "sandbox.outside";
 
 /// With `sandbox`, shell commands are rewritten to run under `heimdall exec`.
 pub(super) fn run(host: Host, sandbox: bool) -> Outcome {
@@ -101,12 +99,6 @@ fn answer(event: &Event, heimdall: &Heimdall, call: &ToolCall, verdict: &Verdict
         }
         Decision::Confirm | Decision::Block => Answer::deny(verdict, event.host),
     }
-}
-
-fn leaves_the_boundary(verdict: &Verdict) -> bool {
-    let is_outside =
-        |finding: &Finding| [heimdall_guard_dir_permission::RULE, SANDBOX_OUTSIDE].contains(&&*finding.rule);
-    verdict.findings().iter().any(is_outside)
 }
 
 fn folders_to_open(heimdall: &Heimdall, call: &ToolCall, verdict: &Verdict) -> Vec<Grant> {

@@ -17,7 +17,7 @@ pub(crate) mod wrap;
 use std::{env, fs, io};
 
 use heimdall_guard_cli::{Heimdall, Session};
-use heimdall_guard_core::{BadInput, ToolCall, World};
+use heimdall_guard_core::{BadInput, ToolCall, Verdict, World};
 use heimdall_guard_dir_permission::Grant;
 use serde_json::Value;
 
@@ -95,4 +95,14 @@ impl Host {
     pub(crate) fn can_wrap(self) -> bool {
         matches!(self, Self::Claude | Self::Codex | Self::Gemini)
     }
+}
+
+pub(crate) const SANDBOX_OUTSIDE: &str = "sandbox.outside";
+
+/// Whether a granted folder could lift one of the findings.
+pub(crate) fn leaves_the_boundary(verdict: &Verdict) -> bool {
+    verdict
+        .findings()
+        .iter()
+        .any(|finding| [heimdall_guard_dir_permission::RULE, SANDBOX_OUTSIDE].contains(&&*finding.rule))
 }

@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::dialog::{Consent, Question};
 use super::protocol::{Level, Mode, Reply};
 use super::{Answered, Turn};
+use crate::hosts::leaves_the_boundary;
 use crate::hosts::reply::message;
 
 const GATE_QUESTION: &str = "exec.question";
@@ -52,7 +53,7 @@ impl Turn<'_> {
             Some(Consent::Declined) => {
                 ("declined", "\nThe person declined, so none of it ran. Ask them how to go on, and do not retry.")
             }
-            Some(Consent::NobodyToAsk) if is_outside(verdict) => (
+            Some(Consent::NobodyToAsk) if leaves_the_boundary(verdict) => (
                 "refused, with nobody to ask",
                 "\nHeimdall could not ask in this mode, so none of it ran. The person can add the folder with /dir-perm-add.",
             ),
@@ -77,7 +78,7 @@ impl Turn<'_> {
 
     /// The grants that would each open all that the call uses outside the workspace.
     fn offers(&self, call: &ToolCall, verdict: &Verdict) -> Vec<Grant> {
-        if !is_outside(verdict) {
+        if !leaves_the_boundary(verdict) {
             return Vec::new();
         }
         let (boundary, world) = (self.policy.heimdall.boundary(), self.policy.heimdall.world());
@@ -86,11 +87,6 @@ impl Turn<'_> {
         offers.retain(|grant| grant.scope == Scope::Once || outside.iter().all(|real| path::covers(&grant.path, real)));
         offers
     }
-}
-
-fn is_outside(verdict: &Verdict) -> bool {
-    let rules = [heimdall_guard_dir_permission::RULE, "sandbox.outside"];
-    verdict.findings().iter().any(|finding| rules.contains(&finding.rule.as_str()))
 }
 
 fn subject(call: &ToolCall) -> String {
