@@ -118,6 +118,7 @@ impl<'a> Lowering<'a> {
         let machine = self.state.machine;
         if grammar.remote {
             self.go_remote();
+            run.with_role(Role::Cwd).for_each(|folder| _ = self.change_folder(folder));
         }
         if run.program == "env" {
             self.withhold(run.values("unset"), run.has("clear"));
