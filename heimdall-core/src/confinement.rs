@@ -18,6 +18,8 @@ pub struct Confinement {
     pub hidden_variables: Vec<String>,
     /// What it gets for variables that look like secrets. Any other such variable is unset.
     pub variable_stand_ins: BTreeMap<String, String>,
+    /// The real values behind those, for the hosts that own them.
+    pub variable_secrets: Vec<StoodIn>,
     /// Without this, hidden files read as empty.
     pub stand_ins: Option<Arc<dyn StandIns>>,
     /// The folder in which the agent was started. Its settings are protected as the workspace's are.
@@ -26,6 +28,8 @@ pub struct Confinement {
     pub granted_folders: Vec<String>,
     /// Files that the agent needs it to read, such as the one that sets up its shell.
     pub readable_files: Vec<String>,
+    /// Hidden stores of logins that the person has opened to it, each with whether it may be written.
+    pub opened_logins: Vec<(String, bool)>,
     /// Hidden files whose real values the person has given to it.
     pub revealed_files: Vec<String>,
     /// Paths that the person has let it change, with all beneath them.
@@ -69,4 +73,23 @@ pub struct Masked {
     pub bytes: Vec<u8>,
     /// The names whose values are stand-ins.
     pub names: Vec<String>,
+    /// What they stand for.
+    pub secrets: Vec<StoodIn>,
+}
+
+/// A secret, and the text that commands get in its place.
+#[derive(Clone, PartialEq, Eq)]
+pub struct StoodIn {
+    /// Of the variable or the setting that holds it.
+    pub name: String,
+    /// The secret.
+    pub real: String,
+    /// What commands see.
+    pub stand_in: String,
+}
+
+impl Debug for StoodIn {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.debug_struct("StoodIn").field("name", &self.name).finish_non_exhaustive()
+    }
 }

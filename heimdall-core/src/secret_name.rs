@@ -116,23 +116,47 @@ pub fn is_secret_variable(name: &str, value: &str) -> bool {
         || (could_be_one && !ends_with("PRIVATE") && (ends_with("_AUTH") || ends_with("_CREDS") || is_likely()))
 }
 
-/// Words in the name of a variable or a program, and the domains that its secrets are for.
-const OWNERS: &str = "github,gh=github.com,githubusercontent.com,ghcr.io,ghe.com,githubcopilot.com,github.ai \
-    anthropic,claude=anthropic.com,claude.ai,claude.com openai=openai.com,azure.com aws=amazonaws.com,api.aws,on.aws \
-    npm=npmjs.org,npmjs.com pypi=pypi.org cargo=crates.io hf,huggingface=huggingface.co,hf.co,huggingface.cloud,hf.space \
-    gemini=googleapis.com stripe=stripe.com slack=slack.com cloudflare=cloudflare.com vercel=vercel.com,vercel.app,vercel.sh \
-    netlify=netlify.com heroku=heroku.com digitalocean=digitalocean.com sendgrid=sendgrid.com twilio=twilio.com \
-    openrouter=openrouter.ai groq=groq.com mistral=mistral.ai linear=linear.app notion=notion.com telegram=telegram.org";
+/// Words in the name of a variable or a program, the hosts that only its service answers on, and its other domains.
+///
+/// Anyone can have a name beneath one of the latter, so no real value is put in for them.
+const OWNERS: &str = "github,gh=github.com,api.github.com,uploads.github.com,codeload.github.com,*.pkg.github.com,\
+    raw.githubusercontent.com,ghcr.io,models.github.ai,api.githubcopilot.com|githubusercontent.com,ghe.com,githubcopilot.com,github.ai \
+    anthropic,claude=api.anthropic.com|anthropic.com,claude.ai,claude.com openai=api.openai.com|openai.com,azure.com \
+    aws=|amazonaws.com,api.aws,on.aws npm=registry.npmjs.org,registry.yarnpkg.com|npmjs.org,npmjs.com \
+    pypi=upload.pypi.org,test.pypi.org|pypi.org cargo=crates.io| \
+    hf,huggingface=huggingface.co,router.huggingface.co,api-inference.huggingface.co|hf.co,huggingface.cloud,hf.space \
+    gemini=generativelanguage.googleapis.com|googleapis.com stripe=api.stripe.com,files.stripe.com|stripe.com \
+    slack=slack.com,www.slack.com| cloudflare=api.cloudflare.com|cloudflare.com \
+    vercel=api.vercel.com|vercel.com,vercel.app,vercel.sh netlify=api.netlify.com|netlify.com heroku=api.heroku.com|heroku.com \
+    digitalocean=api.digitalocean.com|digitalocean.com sendgrid=api.sendgrid.com|sendgrid.com twilio=api.twilio.com|twilio.com \
+    openrouter=openrouter.ai| groq=api.groq.com|groq.com mistral=api.mistral.ai|mistral.ai linear=api.linear.app|linear.app \
+    notion=api.notion.com|notion.com telegram=|telegram.org gitlab,glab=gitlab.com|* deepseek=api.deepseek.com|* \
+    xai=api.x.ai|* cohere=api.cohere.com,api.cohere.ai|* perplexity=api.perplexity.ai|* replicate=api.replicate.com|* \
+    resend=api.resend.com|* sentry=sentry.io,us.sentry.io,de.sentry.io|*";
+/// Among the other domains, it says that there are more, as with a service that people also run themselves.
+const AND_OTHERS: &str = "*";
+
+fn owner_of(name: &str) -> Option<(&'static str, &'static str)> {
+    let is_named = |names: &str| names.split(',').any(|one| words(name.as_bytes()).any(|word| is_listed(one, word)));
+    let mut owners = OWNERS.split_ascii_whitespace().filter_map(|entry| entry.split_once('='));
+    owners.find(|(names, _)| is_named(names))?.1.split_once('|')
+}
+
+/// The hosts that may be sent the secret of a well-known variable, as [patterns](crate::HostPattern).
+pub fn owning_hosts(name: &str) -> impl Iterator<Item = &'static str> + use<> {
+    owner_of(name).into_iter().flat_map(|(hosts, _)| hosts.split_terminator(','))
+}
 
 /// Whether the secret of this variable or program is meant for `host`, where that is known.
 pub fn is_meant_for(name: &str, host: &str) -> Option<bool> {
-    // `GITHUB_TOKEN` at `github.example.com` would be a guess that anyone can arrange, so known owners come first.
-    let is_named = |names: &str| names.split(',').any(|one| words(name.as_bytes()).any(|word| is_listed(one, word)));
     let is_beneath =
         |domain: &str| host.strip_suffix(domain).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'));
-    let mut owners = OWNERS.split_ascii_whitespace().filter_map(|entry| entry.split_once('='));
-    if let Some((_, domains)) = owners.find(|(names, _)| is_named(names)) {
-        return Some(domains.split(',').any(is_beneath));
+    // `GITHUB_TOKEN` at `github.example.com` would be a guess that anyone can arrange, so known owners come first.
+    if let Some((hosts, domains)) = owner_of(name) {
+        let is_owner = hosts.split_terminator(',').chain(domains.split_terminator(',')).any(is_beneath);
+        if is_owner || domains != AND_OTHERS {
+            return Some(is_owner);
+        }
     }
     let telling = |word: &&[u8]| word.len() >= 4 && !names_secret(word) && !is_listed(GRANTS_ACCESS, word);
     let in_host = |word: &[u8]| host.as_bytes().windows(word.len()).any(|part| part.eq_ignore_ascii_case(word));

@@ -37,6 +37,10 @@ pub enum Subject {
         /// Tells one change to that file from another.
         change: String,
     },
+    /// Another machine, as a [`Host`](crate::Host) is displayed.
+    Host(String),
+    /// A login of the person's, or a secret together with the host that it goes to.
+    Login(String),
 }
 
 /// A program and its arguments.
@@ -116,7 +120,7 @@ impl Subject {
     pub fn is_known(&self) -> bool {
         match self {
             Self::Call => false,
-            Self::Held { .. } => true,
+            Self::Held { .. } | Self::Host(_) | Self::Login(_) => true,
             Self::Run(program) => program.arguments.iter().chain([&program.folder]).all(|text| unknown::is_known(text)),
             Self::File { path: text, .. } | Self::Place(text) | Self::Variable(text) => unknown::is_known(text),
         }

@@ -163,7 +163,7 @@ impl Finding {
     pub fn stands_alone(&self, call: &ToolCall) -> bool {
         self.subject.is_complete()
             && match &self.subject {
-                Subject::Run(_) => true,
+                Subject::Run(_) | Subject::Host(_) | Subject::Login(_) => true,
                 Subject::Place(_) | Subject::Held { .. } if call.is_exec() => true,
                 _ if !call.files().is_empty() => true,
                 Subject::File { access, .. } => access.changes() && self.cause.is_complete(),

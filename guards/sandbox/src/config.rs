@@ -3,10 +3,13 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use heimdall_guard_core::HostPattern;
 use indexmap::IndexMap;
 use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
 use serde::de::{MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
+
+use crate::Network;
 
 /// How shell commands are confined, and which paths file tools may use.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -35,6 +38,9 @@ pub struct Config {
     pub paths: IndexMap<String, Entries>,
     /// The environment of a command.
     pub env: Environment,
+    /// Variables and dotenv values, by name, whose real value is put into requests to their owners.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub secrets: BTreeMap<String, Owners>,
 }
 
 impl Default for Config {
@@ -50,20 +56,30 @@ impl Default for Config {
             bind_root: None,
             paths: IndexMap::new(),
             env: Environment::default(),
+            secrets: BTreeMap::new(),
         }
     }
 }
 
-/// The network that a command sees.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+/// Who may be sent the real value of a secret.
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
-#[serde(rename_all = "lowercase")]
-pub enum Network {
-    /// The host's.
-    #[default]
-    Host,
-    /// Only a loopback of its own.
-    None,
+#[serde(deny_unknown_fields)]
+pub struct Owners {
+    /// They are reached by HTTPS, on port 443 unless an entry names another.
+    #[serde(deserialize_with = "named_hosts")]
+    pub hosts: Vec<HostPattern>,
+    /// Headers that may carry it, besides those that are named after a login.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub headers: Vec<String>,
+}
+
+fn named_hosts<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<HostPattern>, D::Error> {
+    let hosts = Vec::<HostPattern>::deserialize(deserializer)?;
+    if hosts.is_empty() || hosts.iter().any(HostPattern::is_for_all) {
+        return Err(serde::de::Error::custom("name the hosts that own this secret: `*` or no host will not do"));
+    }
+    Ok(hosts)
 }
 
 /// Which Unix sockets commands may connect to.

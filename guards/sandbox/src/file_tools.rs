@@ -14,8 +14,8 @@ pub const PROTECTED_RULE: &str = "sandbox.protected";
 pub const SOCKET_RULE: &str = "sandbox.socket";
 /// The rule under which a command can be given the real values of a dotenv file.
 pub const REAL_VALUES_RULE: &str = "sandbox.real-values";
-/// The rules that block a file tool.
-pub const BLOCKING_RULES: [&str; 4] = [STAND_IN, DENIED, READ_ONLY, UNCOVERED];
+/// The rules that block.
+pub const BLOCKING_RULES: [&str; 5] = [STAND_IN, DENIED, READ_ONLY, UNCOVERED, crate::network::DENIED_HOST_RULE];
 
 const STAND_IN: &str = "sandbox.stand-in";
 const DENIED: &str = "sandbox.denied";
@@ -75,7 +75,10 @@ impl Guard for Sandbox {
     }
 
     fn check(&self, call: &Call<'_>) -> Vec<Finding> {
-        if call.input.files().is_empty() || !self.config.enabled {
+        if call.input.files().is_empty() {
+            return self.config.network.rules().map(|rules| rules.check(call)).unwrap_or_default();
+        }
+        if !self.config.enabled {
             return Vec::new();
         }
         let finding = |step: &Step<'_>| {

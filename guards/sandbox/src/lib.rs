@@ -12,29 +12,42 @@
 //! ```
 
 mod config;
+#[cfg_attr(not(all(target_os = "linux", feature = "tls")), allow(dead_code, reason = "it is for ending TLS"))]
+mod conversation;
 mod defaults;
 mod environment;
 mod file_tools;
-mod logins;
+#[cfg_attr(not(all(target_os = "linux", feature = "tls")), allow(dead_code, reason = "much of it is for the broker"))]
+mod lending;
 #[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "much of it is for the supervisor"))]
 mod memory;
+mod network;
 mod path_rules;
 #[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "much of a plan is for the supervisor"))]
 mod plan;
 #[cfg_attr(target_os = "linux", path = "linux/mod.rs")]
 #[cfg_attr(not(target_os = "linux"), path = "unsupported.rs")]
 mod platform;
+#[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "much of it is for the broker"))]
+mod proxy;
 mod running;
+#[cfg_attr(all(target_os = "linux", feature = "tls"), path = "tls/mod.rs")]
+#[cfg_attr(not(all(target_os = "linux", feature = "tls")), path = "without_tls.rs")]
+mod tls;
 
 use std::sync::OnceLock;
 
 use heimdall_guard_core::{World, path};
 
-pub use self::config::{Config, Entries, Entry, Environment, Mode, Network, UnixSockets};
+pub use self::config::{Config, Entries, Entry, Environment, Mode, Owners, UnixSockets};
 pub use self::file_tools::{BLOCKING_RULES, ID, OUTSIDE_RULE, PROTECTED_RULE, REAL_VALUES_RULE, SOCKET_RULE};
+pub use self::lending::{LOGIN_RULE, REAL_LOGIN_RULE};
+pub use self::network::{HostRules, Network, UNLISTED_HOST_RULE};
 pub use self::path_rules::PathError;
 use self::path_rules::{Origin, PathRules, Rule};
 pub use self::plan::{Level, Mount, MountKind, Plan, PlanError};
+#[cfg(fuzzing)]
+pub use self::platform::fuzzing;
 pub use self::platform::{HeldFile, Running, Supervised, run_helper_if_asked};
 pub use self::running::{Ended, Enforced, Exec, Namespaces, Options, Overseer, Pipes, StartError, Wall, exit_code};
 

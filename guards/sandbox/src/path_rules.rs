@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use heimdall_guard_core::{Class, Node, World, path};
 
-use crate::logins::without_logins;
+use crate::lending::without_logins;
 use crate::{Entry, Mode, defaults};
 
 /// A fuller home folder is slower to list than to ask about each rule.

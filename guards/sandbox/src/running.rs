@@ -148,6 +148,14 @@ pub trait Overseer: Sync {
         true
     }
 
+    /// Whether a git that is running may go on to use a login, and so to act on a real remote from whatever repository.
+    fn allows_login(&self, _git: &Exec<'_>) -> bool {
+        true
+    }
+
+    /// Told each time that a program uses a login or a secret for which it did not have to ask.
+    fn note_use(&self, _wall: Wall) {}
+
     /// Told before each change to a real path, at any level above [`Mounts`](crate::Level::Mounts). The error is what the model
     /// is told, and the change is then not made.
     fn before_change(&self, _real: &str, _touch: Touch) -> Result<(), String> {

@@ -4,6 +4,7 @@
 
 mod commands;
 mod measure;
+mod network;
 #[path = "../../tests/support/mod.rs"]
 mod support;
 mod undo;
@@ -20,6 +21,9 @@ use support::Home;
 const FEWEST_LINES: usize = 9_000;
 
 fn main() {
+    if std::env::var_os(network::IS_INSIDE).is_some() {
+        return network::measure();
+    }
     // Cargo built the binary with the features that tests need. This puts the one that users get in its place.
     assert!(Command::new(env!("CARGO")).args(["build", "--quiet", "--release"]).status().unwrap().success());
     let words = std::env::args().skip(1).filter(|word| !word.starts_with('-'));
@@ -27,7 +31,7 @@ fn main() {
     let file = files.first().map_or_else(|| support::fixture("cases/hard.jsonl"), PathBuf::from);
     let text = fs::read_to_string(file).unwrap();
     let text = text.repeat(FEWEST_LINES.div_ceil(text.lines().count()));
-    let all: [(&str, &dyn Fn()); 11] = [
+    let all: [(&str, &dyn Fn()); 12] = [
         ("no-config", &|| verdicts::all(&Home::new(), &text)),
         ("usual-config", &|| verdicts::all(&usual_config(), &text)),
         ("500-rules", &|| verdicts::all(&many_rules(), &text)),
@@ -37,6 +41,7 @@ fn main() {
         ("prefix", &|| commands::prefix(&usual_config())),
         ("sandbox", &|| commands::sandbox(&Home::new())),
         ("work", &|| commands::work(&Home::new())),
+        ("network", &network::all),
         ("undo", &undo::all),
         ("gate", &commands::gate),
     ];

@@ -73,7 +73,7 @@ pub fn files(world: &World) -> [PathBuf; 2] {
 }
 
 impl Enforcer {
-    pub(super) fn log(&self, call: &ToolCall, verdict: &Verdict, approved: Option<bool>) {
+    pub(crate) fn log(&self, call: &ToolCall, verdict: &Verdict, approved: Option<bool>) {
         if !self.caller.is_test {
             self.heimdall.log_redacted(self.caller.host, call, verdict, approved, &|text| self.redact(text));
         }

@@ -136,7 +136,10 @@ impl Enforcer {
             (confinement.hidden_files, confinement.hides_dotenv_files) = (self.dotenv_files().into(), true);
         }
         self.heimdall.guards().confine(self.heimdall.world(), &mut confinement);
-        confinement.variable_stand_ins = self.heimdall.variable_stand_ins(&stand_ins);
+        confinement.variable_secrets = self.heimdall.variable_stand_ins(&stand_ins);
+        let variables = confinement.variable_secrets.iter();
+        confinement.variable_stand_ins =
+            variables.map(|secret| (secret.name.clone(), secret.stand_in.clone())).collect();
         confinement.stand_ins = Some(Arc::new(stand_ins));
         let folders = self.opened_places().into_iter().filter(|grant| grant.scope != Scope::File);
         confinement.granted_folders.extend(folders.map(|grant| grant.path));

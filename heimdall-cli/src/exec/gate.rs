@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use heimdall_guard_core::{Decision, Finding, Subject, ToolCall, Touch, path};
-use heimdall_guard_sandbox::{Exec, Overseer, PROTECTED_RULE, Wall};
+use heimdall_guard_core::{Decision, Finding, Subject, ToolCall, Touch, Verdict, git, path};
+use heimdall_guard_sandbox::{Exec, LOGIN_RULE, Overseer, PROTECTED_RULE, UNLISTED_HOST_RULE, Wall};
 
 use super::person::Person;
 use super::saver::Saver;
@@ -45,6 +45,10 @@ fn with_repository(argv: &[String], exec: &Exec<'_>) -> Vec<String> {
     argv
 }
 
+fn call_of(exec: &Exec<'_>, argv: &[String], parents: Vec<String>) -> ToolCall {
+    ToolCall::at_gate(with_repository(argv, exec), parents).in_folder(&exec.cwd)
+}
+
 /// `git stash` runs `git reset --hard`, `git gc` expires reflogs, and hooks set changes aside and put them back.
 fn is_gits_own_work(finding: &Finding, lineage: &[(u32, String)]) -> bool {
     let Subject::Run(program) = &finding.subject else { return false };
@@ -54,18 +58,8 @@ fn is_gits_own_work(finding: &Finding, lineage: &[(u32, String)]) -> bool {
 }
 
 fn changes_git_config(argv: &[String]) -> bool {
-    let mut words = argv.iter().map(String::as_str);
-    if words.next().map(path::name) != Some("git") {
-        return false;
-    }
-    while let Some(word) = words.next() {
-        match word {
-            "-C" | "-c" | "--git-dir" | "--work-tree" => _ = words.next(),
-            _ if word.starts_with('-') => {}
-            subcommand => return matches!(subcommand, "config" | "remote"),
-        }
-    }
-    false
+    argv.first().is_some_and(|program| path::name(program) == "git")
+        && matches!(git::subcommand(argv), Some("config" | "remote"))
 }
 
 impl<'e> Gatekeeper<'e> {
@@ -99,6 +93,31 @@ impl<'e> Gatekeeper<'e> {
         (finding.decision == Decision::Confirm && is_trusted())
             || self.foreseen.iter().any(|foreseen| was_foreseen(foreseen, finding, lineage))
     }
+
+    fn lets_pass(&self, exec: &Exec<'_>, argv: &[String], verdict: Verdict) -> bool {
+        if verdict.decision() == Decision::Allow {
+            return true;
+        }
+        let (lineage, mut answers) = ((exec.lineage)(), self.answers());
+        let open = verdict.without(|finding| self.is_settled(finding, &lineage, &answers.trusted));
+        if open.decision() != Decision::Allow {
+            let attempt = (argv.to_vec(), exec.cwd.clone());
+            let mut parents: Vec<_> = lineage.iter().rev().map(|(_, program)| program.clone()).collect();
+            parents.dedup();
+            if answers.refused.contains(&attempt)
+                || !super::is_allowed(self.enforcer.rule(&call_of(exec, argv, parents), open, &mut answers.person))
+            {
+                answers.refused.insert(attempt);
+                return false;
+            }
+        }
+        answers.trusted.extend(lineage.first().map(|(id, _)| *id));
+        true
+    }
+
+    fn log_use(&self, call: &ToolCall, login: Finding) {
+        self.enforcer.log(call, &[login].into_iter().collect(), Some(true));
+    }
 }
 
 impl Overseer for Gatekeeper<'_> {
@@ -115,38 +134,42 @@ impl Overseer for Gatekeeper<'_> {
         if finding.rule == PROTECTED_RULE && changes_git_config(&argv) && self.answers().trusted.contains(&process) {
             return Ok(());
         }
+        let is_foreseen = |foreseen: &Finding| foreseen.rule == finding.rule && foreseen.subject == finding.subject;
+        if finding.rule == UNLISTED_HOST_RULE && self.foreseen.iter().any(is_foreseen) {
+            return Ok(());
+        }
         let (heimdall, call) = (&self.enforcer.heimdall, ToolCall::at_gate(argv, parents));
         let verdict =
-            heimdall.guards().settle(vec![finding], &heimdall.guards().analysis(heimdall.world()).lower(&call));
+            heimdall.guards().settle(vec![finding.clone()], &heimdall.guards().analysis(heimdall.world()).lower(&call));
+        if finding.rule == LOGIN_RULE && verdict.decision() == Decision::Allow {
+            self.log_use(&call, finding);
+            return Ok(());
+        }
         super::refusal(self.enforcer.rule(&call, verdict, &mut self.answers().person)).map_or(Ok(()), Err)
+    }
+
+    fn note_use(&self, Wall { finding, argv, parents, .. }: Wall) {
+        self.log_use(&ToolCall::at_gate(argv, parents), finding);
+    }
+
+    /// The gate leaves other repositories than the workspace's alone, so this judges the words as a command.
+    fn allows_login(&self, git: &Exec<'_>) -> bool {
+        let Some(argv) = git.readings.first().filter(|argv| !self.is_typed && git::subcommand(argv) == Some("push"))
+        else {
+            return true;
+        };
+        let verdict = self.enforcer.heimdall.judge(&ToolCall::exec(with_repository(argv, git)).in_folder(&git.cwd));
+        self.lets_pass(git, argv, verdict.without(|finding| !matches!(finding.subject, Subject::Run(_))))
     }
 
     fn allows(&self, exec: &Exec<'_>) -> bool {
         if self.is_typed {
             return true;
         }
-        let call =
-            |argv: &[String], parents| ToolCall::at_gate(with_repository(argv, exec), parents).in_folder(&exec.cwd);
-        let judged = exec.readings.iter().map(|argv| (argv, self.enforcer.heimdall.judge(&call(argv, Vec::new()))));
+        let judged =
+            exec.readings.iter().map(|argv| (argv, self.enforcer.heimdall.judge(&call_of(exec, argv, Vec::new()))));
         let strictest = judged.rev().max_by_key(|(_, verdict)| verdict.decision());
-        let Some((argv, verdict)) = strictest.filter(|(_, verdict)| verdict.decision() != Decision::Allow) else {
-            return true;
-        };
-        let (lineage, mut answers) = ((exec.lineage)(), self.answers());
-        let open = verdict.without(|finding| self.is_settled(finding, &lineage, &answers.trusted));
-        if open.decision() != Decision::Allow {
-            let attempt = (argv.clone(), exec.cwd.clone());
-            let mut parents: Vec<_> = lineage.iter().rev().map(|(_, program)| program.clone()).collect();
-            parents.dedup();
-            if answers.refused.contains(&attempt)
-                || !super::is_allowed(self.enforcer.rule(&call(argv, parents), open, &mut answers.person))
-            {
-                answers.refused.insert(attempt);
-                return false;
-            }
-        }
-        answers.trusted.extend(lineage.first().map(|(id, _)| *id));
-        true
+        strictest.is_none_or(|(argv, verdict)| self.lets_pass(exec, argv, verdict))
     }
 }
 

@@ -7,7 +7,9 @@ use heimdall_guard_dir_permission::DirPermission;
 use heimdall_guard_env_protect::EnvProtect;
 use heimdall_guard_kubectl::Kubectl;
 use heimdall_guard_permissive::{Permissive, Preset};
-use heimdall_guard_sandbox::{OUTSIDE_RULE, PROTECTED_RULE, SOCKET_RULE, Sandbox};
+use heimdall_guard_sandbox::{
+    LOGIN_RULE, OUTSIDE_RULE, PROTECTED_RULE, REAL_LOGIN_RULE, SOCKET_RULE, Sandbox, UNLISTED_HOST_RULE,
+};
 use heimdall_guard_secret::Secret;
 use heimdall_guard_sops::Sops;
 use serde::{Deserialize, Serialize};
@@ -80,6 +82,9 @@ pub(crate) fn liftable_rules(own_packs: &[OwnPack]) -> impl Iterator<Item = (&'s
         OUTSIDE_RULE,
         PROTECTED_RULE,
         SOCKET_RULE,
+        UNLISTED_HOST_RULE,
+        LOGIN_RULE,
+        REAL_LOGIN_RULE,
     ]);
     let blocking = heimdall_guard_secret::RULES.into_iter().chain(heimdall_guard_sandbox::BLOCKING_RULES);
     let in_code = asking.map(|id| (id, Decision::Confirm)).chain(blocking.map(|id| (id, Decision::Block)));

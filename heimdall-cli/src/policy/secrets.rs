@@ -1,6 +1,5 @@
 //! Which values are secret in one project.
 
-use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::hash::{BuildHasher, RandomState};
 use std::io::{self, Write};
@@ -9,7 +8,7 @@ use std::os::unix::fs::OpenOptionsExt;
 use heimdall_guard_core::path::SecretFile;
 use heimdall_guard_core::secret_name::url_password;
 use heimdall_guard_core::secret_value::is_random;
-use heimdall_guard_core::{Call, Decision, Guard, Verdict, World, path, secret_file};
+use heimdall_guard_core::{Call, Decision, Guard, StoodIn, Verdict, World, path, secret_file};
 use heimdall_guard_env_protect::{WideReads, dotenv_files};
 use heimdall_guard_secret::{Redactor, SameShape};
 
@@ -22,8 +21,11 @@ use crate::storage;
 /// The variables that `.env.json` lists or the sandbox keeps back, with their values.
 pub(super) fn variables(config: &Config, world: &World) -> Vec<(String, String)> {
     let listed = if config.settings.is_on(GuardId::SecretGuard) { config.secret_names.as_slice() } else { &[] };
+    let sandbox = &config.settings.sandbox;
     let is_secret = |(name, value): &(&str, &str)| {
-        listed.iter().any(|listed| listed == name) || config.settings.sandbox.env.denies(name, value)
+        listed.iter().any(|listed| listed == name)
+            || sandbox.env.denies(name, value)
+            || sandbox.secrets.contains_key(*name)
     };
     world.variables().filter(is_secret).map(|(name, value)| (name.to_owned(), value.to_owned())).collect()
 }
@@ -89,10 +91,15 @@ impl Heimdall {
     }
 
     /// For each secret variable. The sandbox uses those of the ones that no config names.
-    pub(crate) fn variable_stand_ins(&self, stand_ins: &SameShape) -> BTreeMap<String, String> {
+    pub(crate) fn variable_stand_ins(&self, stand_ins: &SameShape) -> Vec<StoodIn> {
         let secrets = self.secrets.iter().map(|(name, value)| (name.as_str(), value.as_str()));
         let all: Vec<_> = self.world.variables().filter(|_| !self.secrets.is_empty()).chain(secrets.clone()).collect();
-        secrets.map(|(name, value)| (name.into(), stand_ins.for_variable(name, value, &all))).collect()
+        let stood_in = |(name, real): (&str, &str)| StoodIn {
+            name: name.into(),
+            real: real.into(),
+            stand_in: stand_ins.for_variable(name, real, &all),
+        };
+        secrets.map(stood_in).collect()
     }
 
     /// A redactor that knows the secret variables and the credentials in the given dotenv files, unless `secret-guard` is off.

@@ -6,12 +6,12 @@
 mod agreement;
 mod contained;
 mod dotenv;
-mod everyday;
 mod gate;
 mod jobs;
 mod lifetime;
 mod protected;
 mod settings;
+mod steps;
 #[path = "../support/mod.rs"]
 mod support;
 mod system_calls;

@@ -1,8 +1,9 @@
 //! Whether a rule applies to a step.
 
 use super::model::{Details, EffectKind, Flag, Rule, Target, Test};
+use crate::grammar::names;
 use crate::stored::Text;
-use crate::{Call, Decision, Effect, Invocation, Step, secret_name, unknown};
+use crate::{Call, Decision, Effect, Host, Invocation, Step, secret_name, unknown};
 
 /// The most words that `**` stands for.
 const MOST_SKIPPED: usize = 5;
@@ -110,7 +111,26 @@ impl Test {
                 let answers = run.values(name).map(answer);
                 return if excuse { all(answers) } else { any(answers) };
             }
+            Self::Host(globs) => return run.map_or(Answer::No, |run| goes_to(run, globs, excuse)),
         })
+    }
+}
+
+fn goes_to(run: &Invocation<'_>, globs: &[Text], excuse: bool) -> Answer {
+    let is_listed = |text: &str| globs.iter().any(|glob| fits(glob, text));
+    // A grammar's own `host` may also be a socket, or have a user in it.
+    let is_listed_as_written = |name| run.has(name) && run.values(name).all(is_listed);
+    if is_listed_as_written(names::any::HOST) && !run.has(names::any::URL) {
+        return Answer::Yes;
+    }
+    let answer = |host: &Option<Host>| {
+        let Some(Host { name, port }) = host else { return Answer::Maybe };
+        (is_listed(name) || port.is_some_and(|port| is_listed(&format!("{name}:{port}")))).into()
+    };
+    match run.hosts().as_slice() {
+        [] => Answer::No,
+        hosts if excuse => all(hosts.iter().map(answer)),
+        hosts => any(hosts.iter().map(answer)),
     }
 }
 

@@ -117,6 +117,8 @@ pub(super) enum Test {
     Variable(Vec<Text>),
     Given(Text, bool),
     Value(Text, Vec<Text>),
+    /// The real name of a machine that the program is given.
+    Host(Vec<Text>),
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]

@@ -303,6 +303,9 @@ fn tests(table: &Value, is_declared: &dyn Fn(&str) -> bool) -> Result<Vec<Test>,
             ("file-tool", _) => flag(Flag::FileTool),
             ("unknown", _) => flag(Flag::Unknown),
             ("secret-name", _) => flag(Flag::SecretName),
+            ("host", Value::String(_) | Value::Array(_)) if is_declared("host") || is_declared("url") => {
+                globs(value).map(Test::Host)
+            }
             (name, _) if !is_declared(name) => Err(format!("the program's grammar declares no `{name}`")),
             (name, Value::Boolean(given)) => Ok(Test::Given(name.into(), *given)),
             (name, _) => Ok(Test::Value(name.into(), globs(value)?)),

@@ -2,6 +2,7 @@
 
 mod patch;
 mod spellings;
+mod web;
 
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
@@ -156,6 +157,11 @@ impl ToolCall {
             Request::Shell(command) | Request::ForeignShell(command) => Some(command),
             _ => None,
         }
+    }
+
+    /// The addresses that a web tool is asked to open. Shell and file tools have none.
+    pub fn web_addresses(&self) -> Vec<&str> {
+        if let Request::Other(arguments) = &self.request { web::addresses(&self.tool, arguments) } else { Vec::new() }
     }
 
     /// The files that a file tool opens. Other tools have none.

@@ -70,15 +70,10 @@ impl<'a> Sent<'a> {
     }
 
     fn hosts(&self) -> impl Iterator<Item = &'a str> {
-        let mut addresses: Vec<_> = self.run.values(any::URL).chain(self.run.values(any::HOST)).collect();
+        let mut addresses = self.run.addresses();
         addresses.extend(self.run.upload_target().and_then(|target| target.split(':').next()));
         if addresses.is_empty() {
             addresses.extend(self.run.words.iter().filter(|word| !word.starts_with('+')));
-        }
-        // HTTPie takes the method and the items in the same place as the address.
-        if self.run.program == "http" {
-            addresses.retain(|word| !word.bytes().all(|byte| byte.is_ascii_uppercase()));
-            addresses.truncate(1);
         }
         addresses.into_iter().map(|address| {
             let rest = address.split_once("://").map_or(address, |(_, rest)| rest);

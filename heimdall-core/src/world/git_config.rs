@@ -56,6 +56,11 @@ impl GitConfig {
 }
 
 impl World {
+    /// All of git's config in order, in the repository that has this shared git folder or else outside any.
+    pub fn git_settings(&self, git_folder: Option<&str>) -> Vec<(String, String)> {
+        GitConfig::load(&View::new(self), git_folder).entries
+    }
+
     /// A value of git's config, in the repository that has this shared git folder.
     pub fn git_setting(&self, git_folder: &str, key: &str) -> Option<String> {
         GitConfig::load(&View::new(self), Some(git_folder)).get(key).map(String::from)

@@ -8,7 +8,7 @@ use heimdall_guard_core::{World, path};
 use rustix::fs::{MemfdFlags, memfd_create};
 use rustix::io::{FdFlags, fcntl_setfd};
 
-use super::namespaces;
+use super::{namespaces, own_network};
 use crate::plan::KernelFolders;
 use crate::{Config, Mode, Mount, MountKind, Namespaces, Network, Plan};
 
@@ -35,6 +35,11 @@ impl Arguments {
         arguments.proc(KernelFolders::of(world));
         match join.filter(|job| job.has_own_network) {
             _ if config.network == Network::Host => {}
+            // A name's address is known only to one supervisor, so a job is reached through the host's loopback.
+            _ if config.network.rules().is_some() => {
+                arguments.push(["--unshare-net"]);
+                arguments.push(own_network::CAPABILITIES.into_iter().flat_map(|(name, _)| ["--cap-add", name]));
+            }
             Some(job) => arguments.network = Some(arguments.inherit(job.open("net")?)?),
             None => arguments.push(["--unshare-net"]),
         }
@@ -50,7 +55,7 @@ impl Arguments {
         join: Option<&Namespaces>,
     ) -> io::Result<Self> {
         let mut arguments = Self::new(config, join)?;
-        arguments.push((plan.network == Network::None).then_some("--unshare-net"));
+        arguments.push((plan.network != Network::Host).then_some("--unshare-net"));
         let (at_root, others) = plan.split_mounts();
         at_root.iter().try_for_each(|mount| arguments.mount(mount))?;
         arguments.push(
@@ -127,6 +132,7 @@ impl Arguments {
                 self.push([if path::covers("/dev", path) { "--dev-bind" } else { "--bind" }, path, path])
             }
             MountKind::Redirect(source) => self.push(["--bind", source, path]),
+            MountKind::Shown(source) => self.push(["--ro-bind", source, path]),
             MountKind::Link(target) => self.push(["--symlink", target, path]),
             MountKind::Hidden | MountKind::Pin => self.push(["--tmpfs", path]),
             MountKind::StandIn(text) => self.stand_in(text, path)?,

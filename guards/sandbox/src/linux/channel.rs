@@ -12,7 +12,9 @@ use rustix::net::{
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-const SPACE: usize = rustix::cmsg_space!(ScmRights(3), ScmCredentials(1));
+const SPACE: usize = rustix::cmsg_space!(ScmRights(4), ScmCredentials(1));
+/// Some messages come from a command.
+const LONGEST_MESSAGE: usize = 1 << 30;
 
 /// With `write`, since Codex's own sandbox refuses the `send` that Rust uses for a socket.
 pub(super) fn send(channel: impl AsFd, message: &impl Serialize) -> io::Result<()> {
@@ -24,7 +26,8 @@ pub(super) fn send(channel: impl AsFd, message: &impl Serialize) -> io::Result<(
 pub(super) fn receive<T: DeserializeOwned>(mut channel: impl Read) -> io::Result<T> {
     let mut length = [0; size_of::<usize>()];
     channel.read_exact(&mut length)?;
-    let mut bytes = vec![0; usize::from_ne_bytes(length)];
+    let length = Some(usize::from_ne_bytes(length)).filter(|length| *length <= LONGEST_MESSAGE);
+    let mut bytes = vec![0; length.ok_or_else(|| io::Error::other("the message is too long"))?];
     channel.read_exact(&mut bytes)?;
     postcard::from_bytes(&bytes).map_err(io::Error::other)
 }
@@ -33,16 +36,17 @@ pub(super) fn send_descriptors(channel: &UnixStream, descriptors: &[BorrowedFd<'
     let mut space = [MaybeUninit::uninit(); SPACE];
     let mut rights = SendAncillaryBuffer::new(&mut space);
     rights.push(SendAncillaryMessage::ScmRights(descriptors));
-    Ok(rustix::net::sendmsg(channel, &[IoSlice::new(&[0])], &mut rights, SendFlags::empty()).map(drop)?)
+    let send = || rustix::net::sendmsg(channel, &[IoSlice::new(&[0])], &mut rights, SendFlags::NOSIGNAL);
+    Ok(rustix::io::retry_on_intr(send).map(drop)?)
 }
 
 /// With the sender's process id, which the kernel adds where the channel asks for credentials.
 pub(super) fn receive_descriptors(channel: &UnixStream) -> io::Result<(Vec<OwnedFd>, u32)> {
     let mut space = [MaybeUninit::uninit(); SPACE];
     let mut extras = RecvAncillaryBuffer::new(&mut space);
-    let received =
-        rustix::net::recvmsg(channel, &mut [IoSliceMut::new(&mut [0])], &mut extras, RecvFlags::CMSG_CLOEXEC)?;
-    if received.bytes == 0 {
+    let receive =
+        || rustix::net::recvmsg(channel, &mut [IoSliceMut::new(&mut [0])], &mut extras, RecvFlags::CMSG_CLOEXEC);
+    if rustix::io::retry_on_intr(receive)?.bytes == 0 {
         return Err(io::ErrorKind::UnexpectedEof.into());
     }
     let (mut descriptors, mut sender) = (Vec::new(), 0);
@@ -54,4 +58,8 @@ pub(super) fn receive_descriptors(channel: &UnixStream) -> io::Result<(Vec<Owned
         }
     }
     Ok((descriptors, sender))
+}
+
+pub(super) fn receive_exactly<const COUNT: usize>(channel: &UnixStream) -> io::Result<[OwnedFd; COUNT]> {
+    receive_descriptors(channel)?.0.try_into().map_err(|_| io::Error::other("too many files are open"))
 }

@@ -23,8 +23,9 @@ use rustix::thread::{
 use serde::{Deserialize, Serialize};
 
 use super::mounting::Layout;
+use super::own_network::{self, OwnNetwork};
 use super::rights::{Identity, Rights};
-use super::supervisor::{filter, sockets};
+use super::supervisor::{self, filter};
 use super::{channel, system};
 
 /// How long children have to end after their command, before they count as left over.
@@ -52,9 +53,12 @@ pub(super) struct Orders {
     /// Whether to report each exec, even if changes to files are not.
     pub(super) listens: bool,
     pub(super) is_supervised: bool,
+    /// Whether its network is reached only through the supervisor.
+    pub(super) has_host_rules: bool,
 }
 
-/// Follows the descriptors of the root and, if it has them, of the listener and of the list of sockets.
+/// Follows the descriptors of the root and, if it has them, of the listener and of the list of sockets. With rules by host,
+/// those of its own network come next.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Ready {
     has_listener: bool,
@@ -116,8 +120,12 @@ fn confine(orders: &Orders, control: &UnixStream) -> io::Result<Option<Ready>> {
     if let Some(network) = orders.network {
         rustix::thread::move_into_link_name_space(system::inherited(network)?.as_fd(), None)?;
     }
+    let own_network = orders.has_host_rules.then(OwnNetwork::set_up).transpose()?;
     if let Some(layout) = &orders.layout {
         layout.enter()?;
+        if orders.has_host_rules {
+            own_network::CAPABILITIES.into_iter().try_for_each(|(_, one)| remove_capability_from_bounding_set(one))?;
+        }
         remove_capability_from_bounding_set(CapabilitySet::SYS_ADMIN)?;
         remove_capability_from_bounding_set(CapabilitySet::SETPCAP)?;
     }
@@ -126,11 +134,14 @@ fn confine(orders: &Orders, control: &UnixStream) -> io::Result<Option<Ready>> {
     set_no_new_privs(true)?;
     let direct = orders.rights.apply().map_err(|error| io::Error::other(format!("Landlock: {error}")))?;
     let (root, is_supervised) = (fs::File::open("/")?, orders.is_supervised);
-    let filter = filter::program(is_supervised).filter(|_| orders.listens);
+    let filter = filter::program(is_supervised, orders.has_host_rules).filter(|_| orders.listens);
     let listener = filter.and_then(|mut filter| system::install_filter(&mut filter).ok());
-    let socket_list = listener.as_ref().and_then(|_| sockets::open_list().ok());
+    let socket_list = listener.as_ref().and_then(|_| supervisor::open_list().ok());
     let others = listener.iter().chain(&socket_list).map(AsFd::as_fd);
     channel::send_descriptors(control, &[root.as_fd()].into_iter().chain(others).collect::<Vec<_>>())?;
+    if let Some(own_network) = own_network.filter(|_| listener.is_some()) {
+        own_network.hand_over(control)?;
+    }
     Ok((listener.is_some() || !is_supervised).then_some(Ready { has_listener: listener.is_some(), direct }))
 }
 

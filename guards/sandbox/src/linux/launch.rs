@@ -13,6 +13,7 @@ use heimdall_guard_core::{World, path};
 use super::bubblewrap::Arguments;
 use super::init::{Orders, Ready};
 use super::mounting::Layout;
+use super::own_network::OwnNetwork;
 use super::rights::{self, Identity, Rights};
 use super::supervisor::{self, Supervised};
 use super::{channel, protected, system};
@@ -37,6 +38,7 @@ pub(super) struct Started {
     pub(super) listener: Option<OwnedFd>,
     pub(super) socket_list: Option<OwnedFd>,
     pub(super) direct: Vec<(String, Identity)>,
+    pub(super) own_network: Option<OwnNetwork>,
 }
 
 pub(crate) fn start<'s>(
@@ -115,7 +117,7 @@ struct Waiting {
 }
 
 /// A child that is waited for, so that it is left to nobody: a container's first process may never collect it.
-struct Reaped(Option<Child>);
+pub(super) struct Reaped(pub(super) Option<Child>);
 
 impl Reaped {
     fn only_child(&self) -> io::Result<u32> {
@@ -184,6 +186,7 @@ impl Waiting {
             layout: helper_mounts.then(|| Layout::of(plan)),
             network,
             is_supervised: plan.level > Level::Mounts,
+            has_host_rules: plan.network.rules().is_some(),
             listens: plan.level > Level::Mounts || (plan.exec_gate && supervisor::can_listen()),
         };
         let sent = channel::send(&control, &orders);
@@ -200,8 +203,13 @@ impl Waiting {
         if plan.level > Level::Mounts && listener.is_none() {
             return Ok(None);
         }
+        let own_network =
+            (orders.has_host_rules && listener.is_some()).then(|| OwnNetwork::take_over(&control)).transpose()?;
         let direct = channel::receive::<Ready>(&control)?.direct;
-        Ok(Some((Started { _bubblewrap: bubblewrap, control, init, root, listener, socket_list, direct }, pipes)))
+        Ok(Some((
+            Started { _bubblewrap: bubblewrap, control, init, root, listener, socket_list, direct, own_network },
+            pipes,
+        )))
     }
 }
 
@@ -235,6 +243,9 @@ impl Running<'_> {
         }
         if plan.level > Level::Mounts {
             say(true, "A supervisor judges each change to a protected file, and asks when a command meets a wall");
+            if plan.network.rules().is_some() {
+                say(true, "Each connection is judged by the name of its host");
+            }
         } else {
             let cause = match () {
                 () if nests => "`sandbox.nesting` is on",
@@ -243,6 +254,10 @@ impl Running<'_> {
             };
             say(false, &format!("There is NO supervisor of files, because {cause}"));
             say(false, "Protected files that exist are read-only, git's config among them. A new one is only reported");
+            say(false, "No login can be used, and stand-ins are not swapped");
+            if plan.network.rules().is_some() {
+                say(false, "There is no network, since rules by host need the supervisor");
+            }
         }
         match (self.started.listener.is_some(), plan.exec_gate) {
             (true, true) => say(true, "The exec gate judges each program that starts"),

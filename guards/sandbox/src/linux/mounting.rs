@@ -137,11 +137,12 @@ impl Tree {
         let (source, is_read_only) = match kind {
             MountKind::Read => (real, true),
             MountKind::Write => (real, false),
+            MountKind::Shown(source) => (source.as_str(), true),
             MountKind::Redirect(store) => (store.as_str(), false),
             MountKind::Hidden | MountKind::Pin => fs::create_dir(&own).map(|()| (own.as_str(), false))?,
             MountKind::StandIn(text) => {
                 let mode = fs::metadata(path::to_system(real))
-                    .map_or(0o644, |found| found.permissions().mode() & 0o777 | 0o400);
+                    .map_or(0o600, |found| found.permissions().mode() & 0o777 | 0o400);
                 File::options().write(true).create_new(true).mode(mode).open(&own)?.write_all(&path::to_bytes(text))?;
                 (own.as_str(), true)
             }

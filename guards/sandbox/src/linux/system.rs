@@ -63,6 +63,12 @@ pub(super) fn ignore_requests_to_end() {
     }
 }
 
+/// A program that embeds the sandbox need not have done so, as Rust's own `main` does.
+pub(super) fn ignore_broken_pipes() {
+    // SAFETY: ignoring a signal installs no handler.
+    unsafe { libc::signal(libc::SIGPIPE, libc::SIG_IGN) };
+}
+
 /// Whether this process may see any other but process 1.
 pub(super) fn has_company() -> bool {
     // SAFETY: signal 0 is never delivered.
@@ -134,15 +140,16 @@ pub(super) fn is_awaited(listener: BorrowedFd<'_>, id: u64) -> bool {
     unsafe { libc::ioctl(listener.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_ID_VALID, &raw const id) == 0 }
 }
 
-/// Answers with a copy of `file`, under the given number or else the lowest that is free.
-pub(super) fn answer_with_file(
+/// Gives the caller a copy of `file`, under the given number or else the lowest that is free. That number may be the answer.
+pub(super) fn hand_over_file(
     listener: BorrowedFd<'_>,
     id: u64,
     file: BorrowedFd<'_>,
-    number: Option<u32>,
-    closes_on_exec: bool,
+    (number, closes_on_exec): (Option<u32>, bool),
+    is_the_answer: bool,
 ) -> io::Result<()> {
-    let flags = libc::SECCOMP_ADDFD_FLAG_SEND | if number.is_some() { libc::SECCOMP_ADDFD_FLAG_SETFD } else { 0 };
+    let answers = if is_the_answer { libc::SECCOMP_ADDFD_FLAG_SEND } else { 0 };
+    let flags = answers | if number.is_some() { libc::SECCOMP_ADDFD_FLAG_SETFD } else { 0 };
     let answer = libc::seccomp_notif_addfd {
         id,
         flags: flags as u32,
@@ -171,4 +178,49 @@ pub(super) fn read_memory(process: u32, address: usize, buffer: &mut [u8]) -> io
     // SAFETY: only `buffer` is written, within its length. The kernel checks the other address.
     let read = unsafe { libc::process_vm_readv(process.cast_signed(), &raw const local, 1, &raw const remote, 1, 0) };
     checked(read as libc::c_long).map(drop)
+}
+
+/// Writes over another process's memory.
+pub(super) fn write_memory(process: u32, address: usize, bytes: &[u8]) -> io::Result<()> {
+    let local = libc::iovec { iov_base: bytes.as_ptr().cast_mut().cast(), iov_len: bytes.len() };
+    let remote = libc::iovec { iov_base: std::ptr::without_provenance_mut(address), iov_len: bytes.len() };
+    // SAFETY: `bytes` is only read, within its length. The kernel checks the other address.
+    let done = unsafe { libc::process_vm_writev(process.cast_signed(), &raw const local, 1, &raw const remote, 1, 0) };
+    checked(done as libc::c_long).map(drop)
+}
+
+/// Whether a TCP socket is neither connected, nor connecting, nor listening.
+pub(super) fn is_unconnected(socket: BorrowedFd<'_>) -> io::Result<bool> {
+    const CLOSED: u8 = 7;
+    let (mut state, mut length) = (0_u8, 1);
+    // SAFETY: the kernel writes no more than `length` bytes, and the state is the first byte of its answer.
+    let result = unsafe {
+        libc::getsockopt(
+            socket.as_raw_fd(),
+            libc::IPPROTO_TCP,
+            libc::TCP_INFO,
+            (&raw mut state).cast(),
+            &raw mut length,
+        )
+    };
+    checked(result.into()).map(|_| state == CLOSED)
+}
+
+/// Has a listening socket drop every packet from this machine without an answer.
+pub(super) fn make_deaf(socket: BorrowedFd<'_>) -> io::Result<()> {
+    let least_hops: libc::c_int = 255;
+    let (value, size) = ((&raw const least_hops).cast(), size_of_val(&least_hops) as libc::socklen_t);
+    // SAFETY: the pointer is to a number of that size, which outlives the call.
+    checked(unsafe { libc::setsockopt(socket.as_raw_fd(), libc::IPPROTO_IP, libc::IP_MINTTL, value, size) }.into())
+        .map(drop)
+}
+
+/// In the network namespace of `socket`.
+pub(super) fn add_loopback_address(socket: BorrowedFd<'_>, address: std::net::Ipv4Addr) -> io::Result<()> {
+    let mut request = [0_u8; size_of::<libc::ifreq>()];
+    let family = (libc::AF_INET as u16).to_ne_bytes();
+    let fields = [&b"lo:1"[..], &[0; libc::IFNAMSIZ - 4], &family, &[0; 2], &address.octets()].concat();
+    request.iter_mut().zip(fields).for_each(|(byte, value)| *byte = value);
+    // SAFETY: this request reads one `ifreq`, whose size the buffer has.
+    checked(unsafe { libc::ioctl(socket.as_raw_fd(), libc::SIOCSIFADDR as _, request.as_ptr()) }.into()).map(drop)
 }

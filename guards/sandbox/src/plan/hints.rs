@@ -3,6 +3,7 @@
 use heimdall_guard_core::{Class, Node, World, path};
 
 use super::{Level, Plan};
+use crate::lending::Borrowers;
 use crate::{Mode, Network, Origin, Rule};
 
 const MOST_HINTS: usize = 3;
@@ -27,8 +28,13 @@ impl Plan {
                 "There is no network, because `sandbox.network` is \"none\". The person can set it to \"host\".".into(),
             );
         }
+        if self.network.rules().is_some() && self.level == Level::Mounts && mentions(output, &NO_NETWORK) {
+            hints.push("There is no network, because rules by host need a supervisor. See `heimdall status`.".into());
+        }
         if mentions(output, &NO_SSH) {
-            hints.push(format!("SSH keys and the SSH agent are out of reach. {UNCONFINED}."));
+            hints.push(format!(
+                "Only git can use the person's SSH keys, with hosts that the person's ssh knows already. {UNCONFINED}."
+            ));
         }
         if has_failed {
             let is_named = |name: &&String| {
@@ -42,7 +48,14 @@ impl Plan {
             let suspects: Vec<_> =
                 self.stand_in_variables.iter().filter(|name| is_bad_login || is_named(name)).cloned().collect();
             if !suspects.is_empty() {
-                hints.push(format!("Commands get a stand-in for the secret in {}. {UNCONFINED}.", suspects.join(", ")));
+                hints.push(format!(
+                    "Commands get a stand-in for the secret in {}, which works only in a header to a host that owns it. \
+                     The person can name such hosts in `sandbox.secrets`, or let this one command run unconfined.",
+                    suspects.join(", ")
+                ));
+            }
+            if is_bad_login && self.loans.iter().any(|loan| loan.borrowers != Borrowers::All) {
+                hints.push("A login of the person's works only in its own program, such as gh or npm.".into());
             }
         }
         // A name alone on its line is a listing, not a complaint.

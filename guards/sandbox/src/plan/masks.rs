@@ -5,10 +5,10 @@ use std::os::unix::fs::MetadataExt;
 
 use heimdall_guard_core::git::Index;
 use heimdall_guard_core::path::SecretFile;
-use heimdall_guard_core::{Confinement, Masked, Node, World, limits, path};
+use heimdall_guard_core::{Confinement, Masked, Node, StoodIn, World, limits, path};
 
+use super::Plan;
 use super::git::repository_root;
-use super::{Mount, MountKind, Plan};
 use crate::environment::fits;
 use crate::memory::Memory;
 use crate::{Mode, Origin, Rule};
@@ -19,6 +19,7 @@ pub(crate) struct Mask {
     pub(crate) path: String,
     /// The names in it that have stand-ins.
     pub(crate) names: Vec<String>,
+    pub(crate) secrets: Vec<StoodIn>,
     /// Whether a program that reads it could be misled. The policy reads as empty, and comments mean nothing.
     pub(crate) is_dotenv: bool,
     /// The root of the repository that must not come to track it.
@@ -112,6 +113,7 @@ impl Plan {
             path: file.into(),
             is_dotenv,
             names: masked.names,
+            secrets: masked.secrets,
             repository: repository.map(String::from),
         });
     }
@@ -167,9 +169,8 @@ impl Plan {
         self.fixed.extend(self.masks.iter().map(|mask| mask.path.clone()));
     }
 
-    /// Has git ignore the masks that `git add -A` would stage. The setting holds for their repositories alone. Returns its files.
-    pub(super) fn keep_masks_from_git(&mut self, world: &World) -> Vec<Mount> {
-        let mut files = Vec::new();
+    /// Has git ignore the masks that `git add -A` would stage. The setting holds for their repositories alone.
+    pub(super) fn keep_masks_from_git(&mut self, world: &World) {
         let mut repositories: Vec<_> = self.masks.iter().filter_map(|mask| mask.repository.clone()).collect();
         repositories.sort();
         repositories.dedup();
@@ -185,18 +186,11 @@ impl Plan {
                 self.policy.rule_for(file).is_some_and(|rule| rule.mode != Mode::Deny && rule.content.is_none())
             });
             let persons = persons.and_then(|file| world.read(&file).ok()).unwrap_or_default();
-            let [excludes, config] =
-                ["excludes", "config"].map(|name| format!("{}/git-{name}-{number}", self.own_folder()));
-            let count = self.environment.get("GIT_CONFIG_COUNT").and_then(|count| count.parse().ok()).unwrap_or(0_u32);
-            self.environment.extend([
-                (format!("GIT_CONFIG_KEY_{count}"), format!("includeIf.gitdir:{}.path", escaped(&git_folder))),
-                (format!("GIT_CONFIG_VALUE_{count}"), config.clone()),
-                ("GIT_CONFIG_COUNT".into(), count.saturating_add(1).to_string()),
-            ]);
-            files.push((config, format!("[core]\n\texcludesFile = {excludes}\n")));
-            files.push((excludes, format!("{persons}\n{patterns}")));
+            let excludes = self.add_own_file(&format!("git-excludes-{number}"), format!("{persons}\n{patterns}"));
+            let config =
+                self.add_own_file(&format!("git-config-{number}"), format!("[core]\n\texcludesFile = {excludes}\n"));
+            self.set_for_git(&format!("includeIf.gitdir:{}.path", escaped(&git_folder)), &config);
         }
-        files.into_iter().map(|(path, text)| Mount { path, kind: MountKind::StandIn(text) }).collect()
     }
 }
 

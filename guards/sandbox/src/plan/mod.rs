@@ -2,26 +2,35 @@
 
 mod git;
 pub(crate) mod hints;
+pub(crate) mod lending;
 pub(crate) mod masks;
 mod mounts;
+mod network;
 pub(crate) mod protection;
+pub(crate) mod roots;
 pub(crate) mod siblings;
 pub(crate) mod stores;
 mod toolchains;
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::sync::Arc;
 
 use heimdall_guard_core::{Class, Confinement, Node, Printable, World, path};
 use serde::{Deserialize, Serialize};
 
 #[cfg(target_os = "linux")]
 pub(crate) use self::git::repository_root;
+use self::lending::Errands;
 use self::masks::Mask;
 use self::protection::Protection;
+use self::roots::Trust;
 use self::stores::AwaitedStore;
+use crate::lending::Loan;
 use crate::path_rules::PathRules;
 use crate::{Mode, Network, Origin, Rule, Sandbox, UnixSockets, platform};
+
+pub(crate) const OWN_FOLDERS: [&str; 2] = ["/dev/.heimdall", "/run/heimdall"];
 
 /// Everything that a command may see and do.
 #[derive(Clone, Debug, Serialize)]
@@ -68,6 +77,14 @@ pub struct Plan {
     /// The places about which the supervisor has said all that there is to say.
     #[serde(skip)]
     pub(crate) explained: Vec<String>,
+    /// Apart from those in dotenv files.
+    #[serde(skip)]
+    pub(crate) loans: Vec<Loan>,
+    #[serde(skip)]
+    pub(crate) errands: Errands,
+    /// It is there if there is anything to lend over TLS.
+    #[serde(skip)]
+    pub(crate) trust: Option<Arc<Trust>>,
 }
 
 /// How protected files are kept safe, from the weakest way to the strongest.
@@ -102,6 +119,8 @@ pub enum MountKind {
     Write,
     /// Another folder of the host, writable.
     Redirect(String),
+    /// Another file of the host, read-only.
+    Shown(String),
     /// A symbolic link.
     Link(String),
     /// An empty, read-only folder.
@@ -140,12 +159,15 @@ pub enum PlanError {
     /// A stand-in needs a file to cover.
     #[error("the stand-in for {0} cannot be mounted: create that file, empty, outside the sandbox")]
     StandIn(String),
+    /// The system has no randomness to give.
+    #[error("the certificate authority for stand-ins cannot be made: {0}")]
+    Authority(#[source] std::io::Error),
 }
 
 impl Sandbox {
     /// Compiles the policy, and what other guards ask for, for a command that starts in `cwd`.
     pub fn plan(&self, world: &World, confinement: &Confinement, cwd: &str) -> Result<Plan, PlanError> {
-        let plan = self.plan_for(
+        let mut plan = self.plan_for(
             if self.config.nesting { Level::Mounts } else { platform::best_level() },
             world,
             confinement,
@@ -155,6 +177,10 @@ impl Sandbox {
             plan.policy.rule_for(&plan.cwd).is_some_and(|rule| rule.source.is_some() && rule.path != plan.cwd);
         if plan.mode(&plan.cwd) == Mode::Deny || is_covered || world.node(&plan.cwd) != Node::Folder {
             return Err(PlanError::Cwd(plan.cwd));
+        }
+        if plan.can_lend() {
+            plan.add_errands(world);
+            plan.add_authority(&self.config, world).map_err(PlanError::Authority)?;
         }
         Ok(plan)
     }
@@ -170,7 +196,7 @@ impl Sandbox {
         let mut plan = Plan {
             cwd: world.resolve(cwd),
             mounts: Vec::new(),
-            network: self.config.network,
+            network: self.config.network.clone(),
             user_namespace: self.config.user_namespace,
             exec_gate: self.config.exec_gate && !self.config.nesting,
             sockets: None,
@@ -187,6 +213,9 @@ impl Sandbox {
             fixed: Vec::new(),
             awaited_stores: Vec::new(),
             explained: Vec::new(),
+            loans: Vec::new(),
+            errands: Errands::default(),
+            trust: None,
         };
         plan.policy.rules.retain(|rule| rule.mode != Mode::Write || world.node(&rule.path) != Node::Missing);
         plan.environment.insert(crate::HIDDEN_STATE.into(), world.state_folder());
@@ -203,6 +232,15 @@ impl Sandbox {
             }
         }
         plan.restrict(&stores::root(world), Origin::Guarded);
+        for (real, is_writable) in &confinement.opened_logins {
+            plan.add(real, if *is_writable { Mode::Write } else { Mode::Read }, Origin::Grant);
+        }
+        if plan.can_lend() {
+            plan.add_loans(&self.config, world);
+        }
+        if plan.network.rules().is_some() {
+            plan.route_through_supervisor(world);
+        }
 
         let started_in = confinement.started_in.iter().flat_map(|folder| path::ancestors(folder));
         let started_in = started_in.filter(|folder| path::covers(world.workspace(), folder));
@@ -216,7 +254,6 @@ impl Sandbox {
             policy_files.iter().for_each(|file| plan.mask(file, Origin::Secret, world));
         }
         confinement.hidden_files.iter().chain(&elsewhere).for_each(|file| plan.mask(file, Origin::Dotenv, world));
-        let own_files = plan.keep_masks_from_git(world);
         plan.limit_sockets(if self.config.nesting { UnixSockets::All } else { self.config.unix_sockets }, world);
         if level == Level::Mounts {
             plan.point_to_awaited_stores();
@@ -233,7 +270,7 @@ impl Sandbox {
                 .for_each(|real| plan.restrict(real, Origin::Guarded));
         }
         plan.lay_out(world)?;
-        plan.mounts.extend(own_files);
+        plan.keep_masks_from_git(world);
         Ok(plan)
     }
 }
@@ -242,6 +279,11 @@ impl Plan {
     /// What the command may do with a real path.
     pub fn mode(&self, real: &str) -> Mode {
         self.policy.rule_for(real).map_or(Mode::Deny, |rule| rule.mode)
+    }
+
+    /// Whether a file that a process has open is one that no command could have changed.
+    pub(crate) fn is_installed(&self, real: &str) -> bool {
+        self.mode(real) == Mode::Read && !real.ends_with(" (deleted)")
     }
 
     /// Where a real path of the command's is on the host.
@@ -258,7 +300,30 @@ impl Plan {
 
     /// Where the sandbox keeps its own files.
     pub(crate) fn own_folder(&self) -> &'static str {
-        if self.kernel.from_host { "/run/heimdall" } else { "/dev/.heimdall" }
+        let [usual, beside_hosts_dev] = OWN_FOLDERS;
+        if self.kernel.from_host { beside_hosts_dev } else { usual }
+    }
+
+    /// Returns its path. It comes after the mounts that have been laid out.
+    fn add_own_file(&mut self, name: &str, text: String) -> String {
+        let path = path::join(self.own_folder(), name);
+        self.mounts.push(Mount { path: path.clone(), kind: MountKind::StandIn(text) });
+        path
+    }
+
+    /// Gives every git in the sandbox a setting that outranks its files.
+    fn set_for_git(&mut self, key: &str, value: &str) {
+        let count = self.environment.get("GIT_CONFIG_COUNT").and_then(|count| count.parse().ok()).unwrap_or(0_u32);
+        self.environment.extend([
+            (format!("GIT_CONFIG_KEY_{count}"), key.into()),
+            (format!("GIT_CONFIG_VALUE_{count}"), value.into()),
+            ("GIT_CONFIG_COUNT".into(), count.saturating_add(1).to_string()),
+        ]);
+    }
+
+    /// It takes a supervisor that sees each connection.
+    fn can_lend(&self) -> bool {
+        self.level > Level::Mounts
     }
 
     /// The mounts that come before `/dev` and `/proc`, since they are at the root, and those that come after.
@@ -319,7 +384,7 @@ pub(crate) fn programs(name: &str, search_path: &str) -> impl Iterator<Item = St
 impl fmt::Display for Plan {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut line = |label: &str, text: &str| writeln!(out, "{label:<9} {}", Printable(text));
-        line("network", if self.network == Network::Host { "the host's" } else { "none" })?;
+        line("network", &self.network.to_string())?;
         line("user", if self.user_namespace { "a namespace of its own" } else { "the host's namespace" })?;
         line(
             "sockets",
@@ -333,6 +398,7 @@ impl fmt::Display for Plan {
                 MountKind::Read => line("read", path),
                 MountKind::Write => line("write", path),
                 MountKind::Redirect(source) => line("write", &format!("{path}, which is really {source}")),
+                MountKind::Shown(source) => line("read", &format!("{path}, which is really {source}")),
                 MountKind::Link(target) => line("link", &format!("{path} -> {target}")),
                 MountKind::Hidden => line("deny", path),
                 MountKind::StandIn(_) => line("stand-in", path),
@@ -345,6 +411,7 @@ impl fmt::Display for Plan {
             .iter()
             .try_for_each(|place| line(if self.level > Level::Mounts { "protected" } else { "watched" }, place))?;
         self.stand_in_variables.iter().try_for_each(|name| line("stand-in", &format!("${name}")))?;
+        self.loans.iter().try_for_each(|loan| line("lent", &loan.login.to_string()))?;
         self.hidden_variables.iter().try_for_each(|name| line("unset", name))
     }
 }

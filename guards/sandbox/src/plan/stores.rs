@@ -14,7 +14,7 @@ pub(crate) const VAR_TMP: &str = "/var/tmp";
 
 /// Each store's name, its usual path, and what is shown in it, read-only, of the person's own: programs, settings, and
 /// what is too large to fetch again. `$NAME|PATH` is the variable's value if it is set.
-const STORES: [(&str, &str, &str); 33] = [
+const STORES: [(&str, &str, &str); 34] = [
     (
         "sandbox",
         "$XDG_CACHE_HOME|~/.cache",
@@ -51,6 +51,7 @@ const STORES: [(&str, &str, &str); 33] = [
     ("ivy", "~/.ivy2/cache", ""),
     ("nuget", "$NUGET_PACKAGES|~/.nuget/packages", ""),
     ("pub", "$PUB_CACHE|~/.pub-cache", "bin global_packages"),
+    ("gh-state", "~/.local/state/gh", ""),
     ("bundler", "~/.bundle/cache", ""),
 ];
 

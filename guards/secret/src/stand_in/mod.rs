@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use heimdall_guard_core::path::SecretFile;
 use heimdall_guard_core::secret_file::{self, Secret};
 use heimdall_guard_core::secret_name::url_password;
-use heimdall_guard_core::{Masked, Merged, StandIns, path};
+use heimdall_guard_core::{Masked, Merged, StandIns, StoodIn, path};
 
 /// A shorter stand-in could be in an edited line by chance.
 const SURELY_A_STAND_IN: usize = 6;
@@ -78,7 +78,13 @@ impl StandIns for SameShape {
             }
         }
         let masked = self.with_stand_ins(&text, secrets.iter().map(|secret| secret.text));
-        Masked { bytes: path::to_bytes(&masked).into(), names }
+        let stood_in = |secret: &Secret<'_>| StoodIn {
+            name: secret.name.into(),
+            real: secret.text.into(),
+            stand_in: self.scrambled(secret.text),
+        };
+        let secrets = secrets.iter().filter(|secret| !secret.is_in_comment).map(stood_in).collect();
+        Masked { bytes: path::to_bytes(&masked).into(), names, secrets }
     }
 
     fn carried_over(&self, real: &[u8], edited: &[u8], kind: SecretFile) -> Merged {

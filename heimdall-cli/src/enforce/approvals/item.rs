@@ -73,6 +73,8 @@ pub(crate) fn key(finding: &Finding, call: &ToolCall, world: &World) -> String {
         Subject::Place(real) => json!(["place", call.tool, real]),
         Subject::Held { path, change } => json!(["held", local(path), change]),
         Subject::Variable(name) => json!(["variable", name]),
+        Subject::Host(host) => json!(["host", host]),
+        Subject::Login(login) => json!(["login", login]),
         _ => json!(["call"]),
     };
     let mut subject = parts(&finding.subject);
@@ -84,7 +86,7 @@ pub(crate) fn key(finding: &Finding, call: &ToolCall, world: &World) -> String {
         subject = json!([subject, call.tool, input(call), local(&cwd)]);
     }
     // The agent can rewrite a script, and only a program's own words say all that it then does.
-    if !(matches!(finding.subject, Subject::Run(_)) && finding.stands_alone(call))
+    if !(matches!(finding.subject, Subject::Run(_) | Subject::Host(_)) && finding.stands_alone(call))
         && let Some(script) = finding.script_text(world)
     {
         subject = json!([subject, script]);

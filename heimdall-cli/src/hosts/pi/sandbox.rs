@@ -38,7 +38,11 @@ impl Turn<'_> {
         format!(
             "🛡 {writable} writable · env {} · net {} · userns {}",
             allowed.map_or("all".into(), |names| names.len().to_string()),
-            if plan.network == Network::Host { "shared" } else { "cut" },
+            match plan.network {
+                Network::Host => "shared",
+                Network::None => "cut",
+                Network::Rules(_) => "by host",
+            },
             if plan.user_namespace { "on" } else { "off" }
         )
     }

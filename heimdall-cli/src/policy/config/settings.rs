@@ -89,7 +89,14 @@ impl Settings {
 /// meaning of their own.
 pub(crate) fn without_resets(settings: &Value) -> Cow<'_, Value> {
     let mut settings = Cow::Borrowed(settings);
-    for (object, kept) in [("", ""), ("/undo", ""), ("/sandbox", ""), ("/sandbox/env", "deny")] {
+    for (object, kept) in [
+        ("", ""),
+        ("/undo", ""),
+        ("/sandbox", ""),
+        ("/sandbox/network", ""),
+        ("/sandbox/secrets", ""),
+        ("/sandbox/env", "deny"),
+    ] {
         let has_null =
             settings.pointer(object).and_then(Value::as_object).is_some_and(|keys| keys.values().any(Value::is_null));
         if has_null && let Some(Value::Object(keys)) = settings.to_mut().pointer_mut(object) {

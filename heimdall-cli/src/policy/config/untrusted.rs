@@ -30,6 +30,11 @@ impl Sorted {
     fn keep<'v>(&mut self, value: &'v Value, keys: &mut Vec<&'v str>, config: &Config, world: &World) -> Option<Value> {
         match (keys.as_slice(), value) {
             (["sandbox", "paths"], Value::Object(paths)) => self.restrict(paths, config, world),
+            // Lists would take the place of "none", and a secret's entry is nothing without its hosts.
+            (["sandbox", "network"], Value::Object(_)) if config.settings.sandbox.network == Network::None => {
+                self.loosening.push(format!("sandbox.network: {value}"));
+            }
+            (["sandbox", "secrets", name], _) => self.loosening.push(format!("sandbox.secrets.{name}: {value}")),
             (_, Value::Object(object)) => {
                 let kept = object.iter().filter_map(|(key, value)| {
                     keys.push(key);
@@ -92,7 +97,11 @@ fn tightens(keys: &[&str], value: &Value, config: &Config) -> bool {
         (["sandbox", "enabled" | "execGate" | "required" | "userNamespace"], Value::Bool(true)) => true,
         (["undo", "enabled"], Value::Bool(true)) => true,
         (["sandbox", "nesting"], Value::Bool(false)) => true,
-        (["sandbox", "network"], _) => value == "none" || now.sandbox.network != Network::None,
+        (["sandbox", "network"], _) => value == "none" || now.sandbox.network == Network::Host,
+        (["sandbox", "network", "deny"], Value::Array(_)) => true,
+        (["sandbox", "network", "allow"], _) => now.sandbox.network == Network::Host,
+        (["sandbox", "network", "otherwise"], _) => Decision::deserialize(value)
+            .is_ok_and(|decision| now.sandbox.network.rules().is_none_or(|rules| decision >= rules.for_unlisted())),
         (["sandbox", "unixSockets"], _) => value == "own",
         (["sandbox", "env", "allow"], _) => now.sandbox.env.allow.is_none(),
         _ => false,

@@ -80,6 +80,10 @@ pub(super) enum Call {
         address: usize,
         length: usize,
     },
+    Listen {
+        socket: i32,
+        backlog: i32,
+    },
     Close {
         number: u32,
     },
@@ -121,6 +125,7 @@ impl Call {
             libc::SYS_fsetxattr => attribute(opened(a), true),
             libc::SYS_bind => Self::Bind { address: b, length: c },
             libc::SYS_connect => Self::Connect { socket: a as i32, address: b, length: c },
+            libc::SYS_listen => Self::Listen { socket: a as i32, backlog: b as i32 },
             libc::SYS_close => Self::Close { number: a as u32 },
             libc::SYS_dup3 => Self::Replace { number: b as u32 },
             libc::SYS_umask => Self::Umask,

@@ -50,7 +50,7 @@ fn when(test: u32, value: u32, body: &[sock_filter]) -> Vec<sock_filter> {
 }
 
 /// Each exec is reported, and `with_files` each change. A 32-bit call is refused instead, since its arguments are not read.
-pub(in crate::platform) fn program(with_files: bool) -> Option<Vec<sock_filter>> {
+pub(in crate::platform) fn program(with_files: bool, with_servers: bool) -> Option<Vec<sock_filter>> {
     let (native, exec_32, chmod_32) = ARCHITECTURE?;
     let (allow, report) = (answer(libc::SECCOMP_RET_ALLOW), answer(libc::SECCOMP_RET_USER_NOTIF));
     let unseen: Vec<_> =
@@ -67,6 +67,7 @@ pub(in crate::platform) fn program(with_files: bool) -> Option<Vec<sock_filter>>
             (Some(Call::Exec { .. }), _) => vec![report],
             (None, _) => continue,
             _ if !with_files => continue,
+            (Some(Call::Listen { .. }), _) if !with_servers => continue,
             (_, Some(flags)) => {
                 [&[load(ARGUMENTS_AT + 8 * flags)], &when(BPF_JSET, WRITING_FLAGS, &[report])[..], &[allow]].concat()
             }

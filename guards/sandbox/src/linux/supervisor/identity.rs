@@ -24,6 +24,15 @@ pub(super) struct Identifier<'p> {
     originals: OnceLock<Vec<Original>>,
 }
 
+pub(super) struct Identified {
+    /// Each argv that the exec amounts to, with a program's plain name first.
+    pub(super) readings: Vec<Vec<String>>,
+    /// The real path of the file that will be running, which for a script is its interpreter.
+    pub(super) program: String,
+    /// Whether no command could have changed any of its files.
+    pub(super) is_installed: bool,
+}
+
 struct Original {
     name: String,
     head: Vec<u8>,
@@ -41,23 +50,24 @@ impl<'p> Identifier<'p> {
         Self { plan, overseer, originals: OnceLock::new() }
     }
 
-    /// Each argv that the exec amounts to, with a program's plain name first.
-    pub(super) fn readings(
+    pub(super) fn identify(
         &self,
         process: &Process,
         now: &Plan,
         mut folder: i32,
         mut name: String,
         mut argv: Vec<String>,
-    ) -> io::Result<Vec<Vec<String>>> {
-        let mut readings = Vec::new();
+    ) -> io::Result<Identified> {
+        let (mut readings, mut program, mut is_installed) = (Vec::new(), String::new(), true);
         for _ in 0..=MOST_INTERPRETERS {
             let (file, real) = process.find(folder, &name)?;
             if !file.metadata()?.is_file() {
                 return Err(rustix::io::Errno::ACCESS.into());
             }
             // What is in memory, deleted or writable may be a copy that the command made.
-            let may_be_a_copy = now.mode(&real) != Mode::Read || real.ends_with(" (deleted)");
+            let may_be_a_copy = !now.is_installed(&real) && !self.plan.shows_program_at(&real);
+            is_installed &= !may_be_a_copy;
+            program.clone_from(&real);
             let head = head(system::own_link(file.as_fd()))
                 .or_else(|error| if may_be_a_copy { Err(error) } else { Ok(Vec::new()) })?;
             let called = argv.first().map_or("", |word| path::name(word));
@@ -80,7 +90,7 @@ impl<'p> Identifier<'p> {
             let Some(next) = argv.first() else { break };
             (folder, name) = (libc::AT_FDCWD, next.clone());
         }
-        Ok(readings)
+        Ok(Identified { readings, program, is_installed })
     }
 
     fn copied_from(&self, head: &[u8], own_name: &str) -> Vec<&str> {

@@ -7,16 +7,25 @@ mod announcing;
 mod calls;
 mod changes;
 mod checkouts;
+mod clients;
+mod connections;
+pub(super) mod dns;
 mod dotenv;
 mod files;
 pub(super) mod filter;
 mod identity;
+mod java;
+mod lending;
 mod modes;
 mod moves;
+mod network;
 mod pool;
 mod process;
+mod real_logins;
 mod resolve;
-pub(super) mod sockets;
+mod servers;
+mod socket_list;
+mod sockets;
 mod staging;
 mod unsupervised;
 mod walls;
@@ -31,8 +40,10 @@ use heimdall_guard_core::{Confinement, Finding, Subject, World, path};
 use rustix::io::Errno;
 
 use self::calls::{Call, Name};
+pub(super) use self::clients::Client;
 use self::identity::Identifier;
 use self::process::{Actor, Process};
+pub(super) use self::socket_list::open_list;
 use super::init::Report;
 use super::launch::Running;
 use super::rights::{self, Identity};
@@ -65,6 +76,13 @@ pub struct Supervised<'s> {
     dotenv: dotenv::Watch,
     walls: walls::Walls,
     sockets: sockets::Sockets,
+    clients: clients::Clients,
+    lending: lending::Lending,
+    names: Mutex<dns::Names>,
+    servers: servers::Servers,
+    broker: network::Broker,
+    /// The hosts and logins that the command has been let have. Held while the person is asked.
+    granted: Mutex<HashSet<Subject>>,
     unsupervised: Option<unsupervised::Watch>,
     /// The calls that were still waiting when the threads last ended.
     parked: Mutex<Vec<(u64, Attempt)>>,
@@ -90,6 +108,11 @@ enum Reply {
         file: OwnedFd,
         number: Option<u32>,
         closes_on_exec: bool,
+    },
+    /// This socket takes the place of the caller's.
+    Connected {
+        socket: OwnedFd,
+        number: u32,
     },
     /// It has to wait for another process, and is tried until it gives a reply.
     Later(Attempt),
@@ -155,6 +178,12 @@ pub(super) fn supervise<'s>(running: &'s Running<'s>, overseer: &'s dyn Overseer
         dotenv: dotenv::Watch::new(plan, started.root.as_fd(), world),
         walls: walls::Walls::default(),
         sockets: sockets::Sockets::default(),
+        clients: clients::Clients::default(),
+        lending: lending::Lending::default(),
+        names: Mutex::default(),
+        servers: servers::Servers::default(),
+        broker: network::Broker::new(plan, world)?,
+        granted: Mutex::default(),
         unsupervised: (plan.level == Level::Mounts).then(|| unsupervised::Watch::new(plan, world)),
         parked: Mutex::default(),
         said: Mutex::default(),
@@ -238,18 +267,22 @@ impl Supervised<'_> {
         if locked(&self.said).refused.contains(&subject) {
             return false;
         }
-        let answer = self.overseer.opens(Wall {
-            finding,
-            process: actor.id,
-            argv: actor.argv.clone(),
-            parents: actor.parents.clone(),
-        });
+        let answer = self.overseer.opens(wall(finding, actor));
         answer
             .map_err(|refusal| {
                 self.note(refusal);
                 locked(&self.said).refused.insert(subject)
             })
             .is_ok()
+    }
+
+    /// The same for what holds for the rest of the command. Returns whether it had been granted before, if it is now.
+    fn ask_once(&self, finding: Finding, actor: &Actor) -> Option<bool> {
+        let (mut granted, subject) = (locked(&self.granted), finding.subject.clone());
+        if granted.contains(&subject) {
+            return Some(true);
+        }
+        self.ask(finding, actor).then(|| !granted.insert(subject))
     }
 
     /// Plans again after `change`, and gives the sandbox the new mounts at and beneath `real`.
@@ -292,6 +325,7 @@ impl Supervised<'_> {
             }
             Call::Bind { address, length } => self.bind(process, address, length),
             Call::Connect { socket, address, length } => self.connect(process, socket, address, length),
+            Call::Listen { socket, backlog } => self.listen(process, socket, backlog),
             Call::Close { number } => self.close(process, number),
             // The copy must take place, whatever becomes of the file that it closes.
             Call::Replace { number } => self.close(process, number).and(Ok(Reply::Continue)).or(Ok(Reply::Continue)),
@@ -312,20 +346,33 @@ impl Supervised<'_> {
         let plan = self.current_plan();
         let file = process.text(name.address.unwrap_or_default())?;
         self.has_run_git.fetch_or(path::name(&file) == "git", Ordering::Relaxed);
-        if !self.has_begun.swap(true, Ordering::Relaxed) || !plan.exec_gate {
+        if !self.has_begun.swap(true, Ordering::Relaxed) || (!plan.exec_gate && plan.level == Level::Mounts) {
             return Ok(Reply::Continue);
         }
         let argv = process.texts(argv)?;
-        let readings = self.identifier.readings(process, &plan, name.folder, file, argv)?;
+        let identified = self.identifier.identify(process, &plan, name.folder, file, argv);
+        let identified = identified.map_err(|error| if plan.exec_gate { error.into() } else { Reply::Continue })?;
         let environment = &|| Process::new(process.id).texts(variables).unwrap_or_default();
         let exec = Exec {
-            readings,
+            readings: identified.readings.clone(),
             cwd: process.cwd()?,
             environment,
             lineage: &|| process.lineage(self.running.started.init),
         };
-        Ok(if self.overseer.allows(&exec) { Reply::Continue } else { Errno::ACCESS.into() })
+        if plan.exec_gate && !self.overseer.allows(&exec) {
+            return Ok(Errno::ACCESS.into());
+        }
+        if plan.level > Level::Mounts {
+            self.note_start(process, &identified, &exec);
+            self.have_java_trust_authority(process, &identified.program);
+            self.offer_real_logins(process, &identified, &exec, variables);
+        }
+        Ok(Reply::Continue)
     }
+}
+
+fn wall(finding: Finding, actor: &Actor) -> Wall {
+    Wall { finding, process: actor.id, argv: actor.argv.clone(), parents: actor.parents.clone() }
 }
 
 fn raised(flag: &AtomicBool) -> Reply {

@@ -21,7 +21,7 @@ const CALLS_FOR_ONE_WORKER: usize = 32;
 const PAUSE: Duration = Duration::from_millis(2);
 const MOST_WORKERS: usize = 16;
 /// A worker judges commands, which takes as much as the main thread has.
-const STACK_BYTES: usize = 16 << 20;
+pub(super) const STACK_BYTES: usize = 16 << 20;
 
 struct Pool<'p> {
     supervised: &'p Supervised<'p>,
@@ -58,6 +58,10 @@ pub(super) fn serve<T>(supervised: &Supervised<'_>, work: impl FnOnce() -> T) ->
         }
         if supervised.dotenv.is_on() {
             thread::Builder::new().spawn_scoped(scope, || supervised.watch_dotenv_files(over.as_fd()))?;
+        }
+        if supervised.has_network_work() {
+            let over = over.as_fd();
+            thread::Builder::new().spawn_scoped(scope, move || supervised.serve_network(over, scope))?;
         }
         Ok(work())
     })
@@ -160,12 +164,17 @@ impl<'p> Pool<'p> {
             Reply::Failed(error) => Some(error.raw_os_error()),
             Reply::File { file, number, closes_on_exec } => {
                 let _handing_over = self.supervised.handing_over.read().unwrap_or_else(PoisonError::into_inner);
-                let hand = |number| system::answer_with_file(self.listener, id, file.as_fd(), number, closes_on_exec);
+                let hand =
+                    |number| system::hand_over_file(self.listener, id, file.as_fd(), (number, closes_on_exec), true);
                 // The number may be beyond the process's limit.
                 let handed = hand(number).or_else(|error| if number.is_some() { hand(None) } else { Err(error) });
                 drop(file);
                 let Err(error) = handed else { return };
                 Some(error.raw_os_error().unwrap_or(libc::EMFILE))
+            }
+            Reply::Connected { socket, number } => {
+                let handed = system::hand_over_file(self.listener, id, socket.as_fd(), (Some(number), true), false);
+                Some(if handed.is_ok() { 0 } else { libc::ECONNREFUSED })
             }
             Reply::Later(attempt) => match self.spawn(scope, move || self.keep_trying(id, attempt, scope)) {
                 Ok(()) => return,

@@ -2,10 +2,12 @@
 
 use std::fs::{self, File};
 use std::io;
-use std::os::fd::AsFd;
+use std::os::fd::{AsFd, OwnedFd};
 
 use heimdall_guard_core::{limits, path};
 use rustix::fs::{Mode, OFlags, ResolveFlags, openat2};
+use rustix::process::{Pid, PidfdFlags, PidfdGetfdFlags, pidfd_getfd, pidfd_open};
+use serde::{Deserialize, Serialize};
 
 use crate::platform::system;
 
@@ -22,8 +24,8 @@ pub(super) struct Process {
 }
 
 /// Who makes a call, for the person to see. It is noted early, since the process may be gone when the question comes.
-#[derive(Clone, Debug, Default)]
-pub(super) struct Actor {
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(in crate::platform) struct Actor {
     /// The id of the whole process, whichever thread calls.
     pub(super) id: u32,
     pub(super) argv: Vec<String>,
@@ -94,7 +96,8 @@ impl Process {
         Ok(bytes)
     }
 
-    pub(super) fn texts(&mut self, list: usize) -> io::Result<Vec<String>> {
+    /// The addresses in a list that ends with a null.
+    pub(super) fn addresses(&mut self, list: usize) -> io::Result<Vec<usize>> {
         let mut addresses = Vec::new();
         while list != 0 && addresses.len() <= limits::COMMAND_BYTES {
             let mut bytes = [0; size_of::<usize>()];
@@ -110,7 +113,11 @@ impl Process {
                 address => addresses.push(address),
             }
         }
-        let mut size = 0;
+        Ok(addresses)
+    }
+
+    pub(super) fn texts(&mut self, list: usize) -> io::Result<Vec<String>> {
+        let (addresses, mut size) = (self.addresses(list)?, 0);
         let read = |address| {
             let text = self.text(address)?;
             size += text.len() + size_of::<usize>();
@@ -150,9 +157,37 @@ impl Process {
         self.status("Tgid:", 10)
     }
 
+    /// A number in its `stat`, counted from the one after its name.
+    fn statistic<T: std::str::FromStr>(&self, place: usize) -> Option<T> {
+        let all = fs::read(self.own("stat")).ok()?;
+        String::from_utf8_lossy(&all).rsplit_once(") ")?.1.split(' ').nth(place)?.parse().ok()
+    }
+
+    pub(super) fn parent(&self) -> Option<u32> {
+        self.statistic(1)
+    }
+
+    /// When it began, in ticks since the machine did.
+    pub(super) fn birth(&self) -> Option<u64> {
+        self.statistic(19)
+    }
+
+    /// A copy of one of its descriptors.
+    pub(super) fn descriptor(&self, number: i32) -> io::Result<OwnedFd> {
+        let whole = Pid::from_raw(self.whole_id()?.cast_signed()).ok_or(rustix::io::Errno::SRCH)?;
+        Ok(pidfd_getfd(pidfd_open(whole, PidfdFlags::empty())?, number, PidfdGetfdFlags::empty())?)
+    }
+
     pub(super) fn actor(&self, init: u32) -> Actor {
         let words = fs::read(self.own("cmdline")).unwrap_or_default();
         let mut argv: Vec<_> = String::from_utf8_lossy(&words).split_terminator('\0').map(String::from).collect();
+        // A program that gives itself a title puts it in the first word, and fills the rest with nulls.
+        if let [title, rest @ ..] = argv.as_slice()
+            && !title.starts_with('/')
+            && rest.iter().all(String::is_empty)
+        {
+            argv = title.split(' ').map(String::from).collect();
+        }
         // A shell's words are the whole command, which each refusal would repeat.
         if argv.get(1).is_some_and(|option| option == "-c") && words.len() > LONGEST_SCRIPT {
             argv.truncate(1);
@@ -197,10 +232,7 @@ impl Process {
 
     /// The id and the program's name of this process, which is still the one that forked it, and of those between it and `init`.
     pub(super) fn lineage(&self, init: u32) -> Vec<(u32, String)> {
-        let parent = |id: &u32| {
-            let status = fs::read(format!("/proc/{id}/stat")).ok()?;
-            String::from_utf8_lossy(&status).rsplit_once(") ")?.1.split(' ').nth(1)?.parse().ok()
-        };
+        let parent = |id: &u32| Self::new(*id).parent();
         let ids = std::iter::successors(Some(self.id), parent).take(MOST_PARENTS).take_while(|id| *id != init);
         ids.map_while(|id| Some((id, path::name(&link(format!("/proc/{id}/exe")).ok()?).to_owned()))).collect()
     }

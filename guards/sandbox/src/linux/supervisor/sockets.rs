@@ -3,19 +3,19 @@
 
 use std::collections::HashSet;
 use std::fs;
-use std::io;
-use std::os::fd::{AsFd, OwnedFd};
+use std::os::fd::AsFd;
+use std::path::PathBuf;
 use std::sync::Mutex;
 
 use heimdall_guard_core::{Decision, Finding, Subject, path};
 use rustix::fs::{FileType, fstat, major, minor};
-use rustix::net::{AddressFamily, RecvFlags, SendFlags, SocketAddrUnix, SocketFlags, SocketType, netlink, socket_with};
-use rustix::process::{Pid, PidfdFlags, PidfdGetfdFlags, pidfd_getfd, pidfd_open};
+use rustix::net::SocketAddrUnix;
 
 use super::process::Process;
 use super::resolve::Resolved;
-use super::{Answer, Reply, Supervised, locked};
-use crate::platform::{mounting, system};
+use super::socket_list::{Listed, open_list, with_files};
+use super::{Answer, Reply, Supervised, connections, locked};
+use crate::platform::{errand, mounting, system};
 use crate::{ID, SOCKET_RULE};
 
 /// Parts of the paths of services that programs try by the way, or that hold the person's keys and desktop.
@@ -27,67 +27,20 @@ const LONGEST_ADDRESS: usize = size_of::<libc::sockaddr_un>();
 pub(super) struct Sockets {
     /// The paths that this command has bound. The kernel still checks that they are its own.
     bound: Mutex<HashSet<String>>,
-    /// Held while the kernel's list is read and the person is asked.
+    /// Held while the person is asked.
     approved: Mutex<HashSet<String>>,
-}
-
-/// The kernel's list of the sockets in the caller's network namespace.
-pub(in crate::platform) fn open_list() -> io::Result<OwnedFd> {
-    Ok(socket_with(AddressFamily::NETLINK, SocketType::DGRAM, SocketFlags::CLOEXEC, Some(netlink::SOCK_DIAG))?)
-}
-
-/// A socket that has a file.
-struct Listed {
-    socket: u32,
-    inode: u32,
-    device: u32,
-}
-
-fn listed(list: &OwnedFd) -> io::Result<Vec<Listed>> {
-    const BY_FAMILY: u16 = 20;
-    const SHOW_FILE: u32 = 2;
-    const FILE_ATTRIBUTE: u32 = 1;
-    const HEADER_BYTES: usize = 16;
-    let flags = (libc::NLM_F_REQUEST | libc::NLM_F_DUMP) as u16;
-    let header = [&40_u32.to_ne_bytes()[..], &BY_FAMILY.to_ne_bytes(), &flags.to_ne_bytes(), &[0; 8]].concat();
-    let request =
-        [&[libc::AF_UNIX as u8, 0, 0, 0][..], &[0xFF; 4], &[0; 4], &SHOW_FILE.to_ne_bytes(), &[0; 8]].concat();
-    rustix::net::send(list, &[header, request].concat(), SendFlags::empty())?;
-    let number = |bytes: &[u8], at: usize| {
-        bytes.get(at..).and_then(<[u8]>::first_chunk).map_or(0, |bytes| u32::from_ne_bytes(*bytes))
-    };
-    let (mut found, mut buffer) = (Vec::new(), vec![0; 32 << 10]);
-    loop {
-        let (length, _) = rustix::net::recv(list, &mut buffer[..], RecvFlags::empty())?;
-        let mut messages = buffer.get(..length).unwrap_or_default();
-        while let Some(message) =
-            messages.split_off(..(number(messages, 0) as usize).max(HEADER_BYTES).next_multiple_of(4))
-        {
-            if number(message, 4) as u16 != BY_FAMILY {
-                return Ok(found);
-            }
-            // The attribute comes first, after the header and the socket's own record.
-            if number(message, 32) >> 16 == FILE_ATTRIBUTE {
-                found.push(Listed {
-                    socket: number(message, 20),
-                    inode: number(message, 36),
-                    device: number(message, 40),
-                });
-            }
-        }
-    }
 }
 
 impl Supervised<'_> {
     /// `None` for any address but a socket file's.
-    fn socket_path(&self, process: &mut Process, address: usize, length: usize) -> Option<String> {
-        let address = process.bytes(address, (length as u32 as usize).min(LONGEST_ADDRESS)).ok()?;
+    fn socket_path(&self, process: &mut Process, address: &[u8]) -> Option<String> {
         let name = address.strip_prefix(&(libc::AF_UNIX as u16).to_ne_bytes())?.split(|byte| *byte == 0).next()?;
         self.absolute(process, libc::AT_FDCWD, path::from_bytes(name).into()).ok()
     }
 
     pub(super) fn bind(&self, process: &mut Process, address: usize, length: usize) -> Answer {
-        let written = self.socket_path(process, address, length).ok_or(Reply::Continue)?;
+        let address = address_at(process, address, length)?;
+        let written = self.socket_path(process, &address).ok_or(Reply::Continue)?;
         if let Ok(Resolved::Spot(spot)) = self.resolve(process, &written, false)
             && spot.found.is_none()
         {
@@ -97,7 +50,14 @@ impl Supervised<'_> {
     }
 
     pub(super) fn connect(&self, process: &mut Process, socket: i32, address: usize, length: usize) -> Answer {
-        let written = self.socket_path(process, address, length).ok_or(Reply::Continue)?;
+        let address = address_at(process, address, length)?;
+        if let Some(address) = connections::internet_address(&address) {
+            return self.connect_to_host(process, socket, address);
+        }
+        let written = self.socket_path(process, &address).ok_or(Reply::Continue)?;
+        if written == errand::SOCKET {
+            return self.begin_errand(process, socket);
+        }
         let plan = self.current_plan();
         let (Some(named), Some(list)) = (&plan.sockets, &self.running.started.socket_list) else {
             return Ok(Reply::Continue);
@@ -125,18 +85,22 @@ impl Supervised<'_> {
         }
         let mut approved = locked(&self.sockets.approved);
         if !approved.contains(&real) {
-            let mut servers = listed(list).map_err(|_| Reply::Continue)?;
+            let mut servers = with_files(list).map_err(|_| Reply::Continue)?;
+            let has_own_network = plan.network.rules().is_some();
+            if has_own_network {
+                servers.extend(open_list().and_then(|hosts| with_files(&hosts)).map_err(|_| Reply::Continue)?);
+            }
             servers.retain(|server| server.inode == found.st_ino as u32);
+            let is_a_jobs = has_own_network && servers.is_empty() && self.is_named_in_a_job(&real);
             let device = major(found.st_dev) << 20 | minor(found.st_dev);
-            if !self.is_held_inside(servers.iter().filter(|server| server.device == device)) {
+            if !is_a_jobs && !self.is_held_inside(servers.iter().filter(|server| server.device == device)) {
                 if servers.is_empty() || is_never_asked || !self.ask(finding(&real), &self.actor(process)) {
                     return Ok(Reply::Continue);
                 }
                 approved.insert(real);
             }
         }
-        let caller = Pid::from_raw(process.whole_id()?.cast_signed()).ok_or(Reply::Continue)?;
-        let socket = pidfd_getfd(pidfd_open(caller, PidfdFlags::empty())?, socket, PidfdGetfdFlags::empty())?;
+        let socket = process.descriptor(socket)?;
         Ok(Reply::Later(Box::new(move || {
             let connected = SocketAddrUnix::new(system::own_link(file.as_fd()))
                 .and_then(|address| rustix::net::connect(&socket, &address));
@@ -147,15 +111,34 @@ impl Supervised<'_> {
     /// Whether a process in the sandbox's namespace, and so of this command or of a job, has one of these sockets.
     fn is_held_inside<'l>(&self, sockets: impl Iterator<Item = &'l Listed>) -> bool {
         let names: Vec<_> = sockets.map(|listed| format!("socket:[{}]", listed.socket)).collect();
-        let entries =
-            |folder: std::path::PathBuf| fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
-        let processes = entries((system::own_link(self.running.started.root.as_fd()) + "/proc").into());
-        let mut held =
-            processes.flat_map(|process| entries(process.join("fd"))).filter_map(|link| fs::read_link(link).ok());
-        self.running.plan.kernel.has_own_proc()
-            && !names.is_empty()
-            && held.any(|target| names.iter().any(|name| target.as_os_str() == name.as_str()))
+        let mut held = self
+            .processes()
+            .flat_map(|process| entries(process.join("fd")))
+            .filter_map(|link| fs::read_link(link).ok());
+        !names.is_empty() && held.any(|target| names.iter().any(|name| target.as_os_str() == name.as_str()))
     }
+
+    /// With rules by host, each job has a network of its own, whose list of sockets has only their names.
+    fn is_named_in_a_job(&self, real: &str) -> bool {
+        let mut lists = self.processes().filter_map(|process| fs::read(process.join("net/unix")).ok());
+        let has_name = |line: &str| line.rsplit(' ').next().is_some_and(|name| path::name(name) == path::name(real));
+        self.current_plan().mode(real) == crate::Mode::Write
+            && lists.any(|list| path::from_bytes(&list).lines().any(has_name))
+    }
+
+    /// Their folders in the sandbox's own `/proc`.
+    fn processes(&self) -> impl Iterator<Item = PathBuf> {
+        let all = entries((system::own_link(self.running.started.root.as_fd()) + "/proc").into());
+        all.filter(|_| self.running.plan.kernel.has_own_proc())
+    }
+}
+
+fn entries(folder: PathBuf) -> impl Iterator<Item = PathBuf> {
+    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
+}
+
+fn address_at(process: &mut Process, address: usize, length: usize) -> Answer<Vec<u8>> {
+    process.bytes(address, (length as u32 as usize).min(LONGEST_ADDRESS)).map_err(|_| Reply::Continue)
 }
 
 fn finding(real: &str) -> Finding {

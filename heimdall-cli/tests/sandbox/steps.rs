@@ -1,4 +1,4 @@
-//! The steps of `fixtures/everyday.toml`, each as an ordinary user with processes, a network and a home of its own.
+//! Performs the steps of a file in `fixtures`, each as an ordinary user with processes, a network and a home of its own.
 
 use std::collections::BTreeMap;
 use std::process::Command;
@@ -17,6 +17,8 @@ for folder in /tmp /srv; do mount -t tmpfs tmpfs $folder; done
 mkdir $HOME
 echo dev:x:1000:1000::$HOME:/bin/bash > /srv/passwd
 mount --bind /srv/passwd /etc/passwd
+eval "$AS_ROOT"
+unset AS_ROOT
 unshare --map-user=1000 --map-group=1000 bash -c "$0" step "$@" 3<&0 < /dev/null
 exit"#;
 const PERFORM: &str = r#"
@@ -26,10 +28,12 @@ cd "$2"
 check=$3
 shift 3
 for call; do "$HEIMDALL" run --ask-on 3 -c "$call" >> /srv/output 2>&1 || { cat /srv/output; exit 1; }; done
-OUTPUT=/srv/output bash -exc "$check" 2>&1 || { cat /srv/output; exit 1; }"#;
+OUTPUT=/srv/output bash -exc 'no() { ! "$@"; };'"$check" 2>&1 || { cat /srv/output; exit 1; }"#;
 
 #[derive(Deserialize)]
 struct Steps {
+    #[serde(default)]
+    as_root: String,
     fixture: String,
     env: BTreeMap<String, String>,
     step: Vec<Step>,
@@ -47,16 +51,31 @@ struct Step {
     calls: Vec<String>,
     #[serde(default)]
     questions: usize,
+    /// Each question has one of these in it, in order.
+    #[serde(default)]
+    asks: Vec<String>,
+    /// As a host would send it.
+    answer: Option<String>,
     check: String,
 }
 
 /// What went wrong, if anything did.
 fn perform(step: &Step, all: &Steps) -> Option<String> {
     let at_home = |text: &str| text.replace("~/", &format!("{HOME}/"));
-    let (tools, toolchain) =
-        (fixture("../target/tools/steps/bin").canonicalize(), std::path::Path::new(env!("CARGO")).parent().unwrap());
-    let tools =
-        tools.map_err(|error| format!("`scripts/test` installs the tools that the steps need: {error}")).unwrap();
+    let tools = |name: &str| {
+        let folder = fixture(&format!("../target/tools/{name}/bin")).canonicalize();
+        folder.map_err(|error| format!("`scripts/test` installs the tools that the steps need: {error}")).unwrap()
+    };
+    let toolchain = std::path::Path::new(env!("CARGO")).parent().unwrap().to_owned();
+    let folders = [
+        tools("steps"),
+        toolchain,
+        "/usr/local/bin".into(),
+        "/usr/bin".into(),
+        "/bin".into(),
+        tools("logins"),
+        "/usr/sbin".into(),
+    ];
     let mut isolated = Command::new("unshare");
     isolated
         .args([
@@ -80,17 +99,21 @@ fn perform(step: &Step, all: &Steps) -> Option<String> {
         .current_dir("/")
         .env_clear()
         .envs([("HOME", HOME), ("HEIMDALL", HEIMDALL), ("USER", "dev"), ("SHELL", "/bin/bash"), ("LANG", "C.UTF-8")])
-        .env("PATH", format!("{}:{}:/usr/local/bin:/usr/bin:/bin:/usr/sbin", tools.display(), toolchain.display()))
+        .env("PATH", std::env::join_paths(folders).unwrap())
+        .env("AS_ROOT", all.as_root.replace("$FIXTURES", &fixture("").to_string_lossy()))
         .envs(all.env.iter().chain(&step.env).map(|(name, value)| (name, at_home(value))));
-    let (ran, questions) = answering(isolated, "true");
-    (ran.code != 0 || questions.len() != step.questions)
-        .then(|| format!("{}: {}{}{questions:#?}\n", step.name, ran.out, ran.err))
+    let (ran, questions) = answering(isolated, step.answer.as_deref().unwrap_or("true"));
+    let is_as_expected = questions.len() == step.questions + step.asks.len()
+        && questions.iter().zip(&step.asks).all(|(question, part)| question.contains(part));
+    (ran.code != 0 || !is_as_expected).then(|| format!("{}: {}{}{questions:#?}\n", step.name, ran.out, ran.err))
 }
 
-#[test]
-fn each_step_works_with_no_more_questions_than_it_needs() {
-    let all: Steps = toml::from_str(&std::fs::read_to_string(fixture("everyday.toml")).unwrap()).unwrap();
-    let (pending, failures) = (Mutex::new(all.step.iter()), Mutex::new(String::new()));
+/// `STEPS=text` picks those that have the text in their names.
+fn perform_all(file: &str, least: usize) {
+    let all: Steps = toml::from_str(&std::fs::read_to_string(fixture(file)).unwrap()).unwrap();
+    let wanted = std::env::var("STEPS").unwrap_or_default();
+    let (pending, failures) =
+        (Mutex::new(all.step.iter().filter(|step| step.name.contains(&wanted))), Mutex::new(String::new()));
     let work = || {
         while let Some(step) = { pending.lock().unwrap().next() } {
             let failure = perform(step, &all);
@@ -99,5 +122,15 @@ fn each_step_works_with_no_more_questions_than_it_needs() {
     };
     std::thread::scope(|scope| [scope.spawn(work), scope.spawn(work)].map(drop));
     let failures = failures.into_inner().unwrap();
-    assert!(all.step.len() > 100 && failures.is_empty(), "{failures}");
+    assert!(all.step.len() > least && failures.is_empty(), "{failures}");
+}
+
+#[test]
+fn each_everyday_step_works_with_no_more_questions_than_it_needs() {
+    perform_all("everyday.toml", 100);
+}
+
+#[test]
+fn logins_and_hosts_work_with_real_clients_and_are_refused_beside_them() {
+    perform_all("network/steps.toml", 40);
 }

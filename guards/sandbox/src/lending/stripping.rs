@@ -73,7 +73,7 @@ fn without_elements(mut text: &str) -> String {
 }
 
 /// `https://user:password@host/TOKEN/path` becomes `https://host/path`.
-fn without_users(text: &str) -> String {
+pub(super) fn without_users(text: &str) -> String {
     const SHORTEST_TOKEN: usize = 16;
     let is_token = |name: &str| {
         let mut runs = name.split(|character: char| !character.is_ascii_alphanumeric());
