@@ -28,6 +28,8 @@ pub struct Confinement {
     pub granted_folders: Vec<String>,
     /// Files that the agent needs it to read, such as the one that sets up its shell.
     pub readable_files: Vec<String>,
+    /// Whether it is to have no use of any login or secret.
+    pub lends_nothing: bool,
     /// Hidden stores of logins that the person has opened to it, each with whether it may be written.
     pub opened_logins: Vec<(String, bool)>,
     /// Hidden files whose real values the person has given to it.

@@ -144,7 +144,10 @@ fn owner_of(name: &str) -> Option<(&'static str, &'static str)> {
 
 /// The hosts that may be sent the secret of a well-known variable, as [patterns](crate::HostPattern).
 pub fn owning_hosts(name: &str) -> impl Iterator<Item = &'static str> + use<> {
-    owner_of(name).into_iter().flat_map(|(hosts, _)| hosts.split_terminator(','))
+    // With any other word, as in `GH_ENTERPRISE_TOKEN` or `AZURE_OPENAI_API_KEY`, it may be another host's.
+    const USUAL: &str = "api key token secret auth access personal pat bot registry hub oauth code live test admin";
+    let is_usual = words(name.as_bytes()).filter(|word| !is_listed(USUAL, word)).count() == 1;
+    owner_of(name).filter(|_| is_usual).into_iter().flat_map(|(hosts, _)| hosts.split_terminator(','))
 }
 
 /// Whether the secret of this variable or program is meant for `host`, where that is known.

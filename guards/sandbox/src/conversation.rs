@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use heimdall_guard_core::Host;
 
-use crate::lending::{Loan, Real};
+use crate::lending::{Loan, Purpose, Real};
 
 /// A connection to a host that owns a secret.
 pub(crate) struct Conversation {
@@ -28,7 +28,7 @@ pub(crate) struct Hello {
 /// Each of these may wait for the supervisor, and so for the person.
 pub(crate) trait Lender: Send + Sync {
     /// The error is for the client.
-    fn lend(&self, loan: &Loan, only_reads: bool) -> Result<Real, String>;
+    fn lend(&self, loan: &Loan, purpose: Purpose) -> Result<Real, String>;
 
     /// Tells the model.
     fn note(&self, note: String);

@@ -77,7 +77,7 @@ pub(crate) fn measure() {
         );
         let mut srt: Command = peer.command("srt");
         srt.env("PATH", std::env::var_os("PATH").unwrap()).args(["-c", &line]);
-        if srt.output().is_ok() {
+        if std::env::split_paths(&std::env::var_os("PATH").unwrap()).any(|folder| folder.join("srt").exists()) {
             print!("; srt {:.2}", race(rounds(5, "/dev/null"), [&mut srt])[0] / plain);
         }
         println!();

@@ -2,7 +2,7 @@
 
 use std::{env, fs, io};
 
-use heimdall_guard_core::{Decision, Finding, Printable, Request, ToolCall, Verdict, path, secret_file};
+use heimdall_guard_core::{Decision, Finding, Printable, Request, Subject, ToolCall, Verdict, path, secret_file};
 use heimdall_guard_dir_permission::Grant;
 use heimdall_guard_secret::MARKER;
 
@@ -111,13 +111,16 @@ pub(super) fn refused(call: &ToolCall, why: Refused, question: &Question<'_>, ca
 }
 
 /// The end of a refusal, given its request's id or why no approval can be had.
-pub(super) fn how_to_approve(why: Refused, id: io::Result<String>, caller: &Caller) -> String {
+pub(super) fn how_to_approve(why: Refused, id: io::Result<String>, findings: &[&Finding], caller: &Caller) -> String {
+    // A command may need several of these, one after another, and each try would use up a yes for once.
+    let is_lasting = findings.iter().all(|finding| matches!(finding.subject, Subject::Host(_) | Subject::Login(_)));
+    let term = if is_lasting { " --project" } else { "" };
     let advice = match why {
         Refused::Declined => "Ask the person how to go on, and do not retry. If they change their mind, they can run",
         Refused::NobodyToAsk => "Do not work around the guard. You can try again once the person has run",
     };
     match id {
-        Ok(id) => format!("{advice} this in a terminal of their own:\n{}", allow_line(&id, caller)),
+        Ok(id) => format!("{advice} this in a terminal of their own:\n{}{term}", allow_line(&id, caller)),
         Err(trouble) => {
             format!("Do not work around the guard. Tell the person that {}.", Printable(&trouble.to_string()))
         }

@@ -19,9 +19,10 @@ use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 use std::sync::{Arc, OnceLock};
 
-use heimdall_guard_core::{Confinement, World, path};
+use heimdall_guard_core::{Confinement, Decision, World, path};
 use heimdall_guard_dir_permission::{Grant, Scope};
 use heimdall_guard_env_protect::{dotenv_files, recent_dotenv_files};
+use heimdall_guard_sandbox::LOGIN_RULE;
 use heimdall_guard_secret::Redactor;
 
 pub(crate) use self::approvals::Term;
@@ -140,6 +141,7 @@ impl Enforcer {
         let variables = confinement.variable_secrets.iter();
         confinement.variable_stand_ins =
             variables.map(|secret| (secret.name.clone(), secret.stand_in.clone())).collect();
+        confinement.lends_nothing = self.heimdall.config().settings.rules.get(LOGIN_RULE) == Some(&Decision::Block);
         confinement.stand_ins = Some(Arc::new(stand_ins));
         let folders = self.opened_places().into_iter().filter(|grant| grant.scope != Scope::File);
         confinement.granted_folders.extend(folders.map(|grant| grant.path));

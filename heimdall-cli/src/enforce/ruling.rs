@@ -107,7 +107,7 @@ impl Enforcer {
         let reasons = self.redact(&messages::refused(call, why, &question, &self.caller));
         request.is_unanswered = why == Refused::NobodyToAsk;
         let id = self.note(&request).and_then(|id| trouble.map_or(Ok(id), Err));
-        (Ruling::Refuse(reasons + &messages::how_to_approve(why, id, &self.caller)), approved)
+        (Ruling::Refuse(reasons + &messages::how_to_approve(why, id, &findings, &self.caller)), approved)
     }
 
     /// Those of the findings, all of one rule, that nobody is asked about but that the person has approved beforehand.

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use heimdall_guard_core::{Decision, Finding, Subject, ToolCall, Touch, Verdict, git, path};
-use heimdall_guard_sandbox::{Exec, LOGIN_RULE, Overseer, PROTECTED_RULE, UNLISTED_HOST_RULE, Wall};
+use heimdall_guard_sandbox::{Exec, LOGIN_RULE, Overseer, PROTECTED_RULE, REAL_LOGIN_RULE, UNLISTED_HOST_RULE, Wall};
 
 use super::person::Person;
 use super::saver::Saver;
@@ -15,6 +15,7 @@ const SHELLS: [&str; 4] = ["bash", "dash", "sh", "zsh"];
 /// Answers for the length of one command.
 pub(super) struct Gatekeeper<'e> {
     enforcer: &'e Enforcer,
+    command: &'e str,
     /// What an approval or an exception settled before the command began.
     foreseen: Vec<Finding>,
     /// The person typed the command, so every program may start.
@@ -65,13 +66,14 @@ fn changes_git_config(argv: &[String]) -> bool {
 impl<'e> Gatekeeper<'e> {
     pub(super) fn new(
         enforcer: &'e Enforcer,
+        command: &'e str,
         person: Person,
         foreseen: Vec<Finding>,
         is_typed: bool,
         saver: Saver<'e>,
     ) -> Self {
         let answers = Mutex::new(Answers { person, refused: HashSet::new(), trusted: HashSet::new() });
-        Self { enforcer, foreseen, is_typed, saver, answers }
+        Self { enforcer, command, foreseen, is_typed, saver, answers }
     }
 
     /// Installers of hooks go on without their setting, and exit with 0.
@@ -129,7 +131,11 @@ impl Overseer for Gatekeeper<'_> {
         self.saver.keep(real, touch, &mut |call, verdict| self.enforcer.rule(call, verdict, &mut self.answers().person))
     }
 
-    fn opens(&self, Wall { finding, process, argv, parents }: Wall) -> Result<(), String> {
+    fn opens(&self, Wall { mut finding, process, argv, parents }: Wall) -> Result<(), String> {
+        // All of a command can read such a login, so a yes that lasts is to that command alone.
+        if let (REAL_LOGIN_RULE, Subject::Login(login)) = (finding.rule.as_str(), &mut finding.subject) {
+            login.extend(["\n", self.command]);
+        }
         // A yes to `git config KEY VALUE` is a yes to what that writes.
         if finding.rule == PROTECTED_RULE && changes_git_config(&argv) && self.answers().trusted.contains(&process) {
             return Ok(());

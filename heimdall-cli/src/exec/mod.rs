@@ -137,7 +137,7 @@ fn run_confined(
             if !sees_changes.get() && !saves_by_effects(&saver, &mut person, enforcer) {
                 return Ok(NOT_STARTED);
             }
-            let keeper = &Gatekeeper::new(enforcer, person, approved.clone(), launch.typed, saver);
+            let keeper = &Gatekeeper::new(enforcer, command, person, approved.clone(), launch.typed, saver);
             Ok(Confined { enforcer, call, keeper, host_shell: launch.host_shell.as_ref() }
                 .see_out(&running, pipes, launch.job)?)
         }

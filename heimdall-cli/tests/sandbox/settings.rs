@@ -170,7 +170,7 @@ fn a_tools_settings_are_shown_without_their_logins() {
     exec.env("GOOGLE_CREDENTIALS", "hunter2hunter2").env("CODEX_HOME", home.path("~/moved"));
     assert_eq!(
         home.exec_with(exec).out,
-        "<settings></settings>org.gradle.jvmargs=-Xmx2g\nregistry=https://npm.test\n\n//npm.test/:_authToken=[REDACTED]\n14\n"
+        "<settings></settings>org.gradle.jvmargs=-Xmx2g\nregistry=https://npm.test\n//npm.test/:_authToken=[REDACTED]\n14\n"
     );
 }
 

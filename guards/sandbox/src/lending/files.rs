@@ -31,7 +31,7 @@ const FILES: [(&str, &str, &str, Format); 10] = [
 
 /// One file of logins.
 pub(crate) struct Lent {
-    /// Its real path and those of the files that go with it, each with what commands read there.
+    /// Its path and those of the files that go with it, each with what commands read there.
     pub(crate) files: Vec<(String, String)>,
     pub(crate) loans: Vec<Loan>,
 }
@@ -47,10 +47,12 @@ struct Reading<'r> {
 /// Those that hold a login.
 pub(crate) fn read_all(world: &World, confinement: &Confinement) -> Vec<Lent> {
     let read = |(variable, usual, name, format): (&str, &str, &str, Format)| {
-        let folder = world.variable(variable).filter(|folder| folder.starts_with('/')).unwrap_or(usual);
-        let file = world.absolute(&path::join(folder, name), "/");
+        let moved = |variable| world.variable(variable).filter(|folder| folder.starts_with('/'));
+        let in_settings = || Some(path::join(moved("XDG_CONFIG_HOME")?, usual.strip_prefix("~/.config/")?));
+        let folder = moved(variable).map(String::from).or_else(in_settings).unwrap_or_else(|| usual.into());
+        let file = world.absolute(&path::join(&folder, name), "/");
         let text = world.read(&file).ok()?;
-        let (file, lent) = (world.resolve(&file), Lent { files: Vec::new(), loans: Vec::new() });
+        let lent = Lent { files: Vec::new(), loans: Vec::new() };
         let mut reading = Reading { file: &file, text: &text, world, confinement, lent };
         let shown = format(&mut reading);
         let mut lent = reading.lent;
@@ -61,8 +63,10 @@ pub(crate) fn read_all(world: &World, confinement: &Confinement) -> Vec<Lent> {
 }
 
 impl Reading<'_> {
+    /// People comment old tokens out.
     fn stripped(&self) -> String {
-        without_logins(self.file, self.text)
+        let lines = self.text.lines().filter(|line| !line.trim_start().starts_with(['#', ';']));
+        without_logins(self.file, &lines.flat_map(|line| [line, "\n"]).collect::<String>())
     }
 
     fn beside(&self, name: &str) -> String {
@@ -217,7 +221,7 @@ fn npm(reading: &mut Reading<'_>) -> String {
             .any(|other| other.key.ends_with("registry") && other.value.split('/').take(3).eq(["http:", "", place]));
         let address = format!("{}:{scope}", if is_plain { "http" } else { "https" });
         if let Some(stand_in) = reading.lend(&address, Real::Header(header), Borrowers::package_managers(FOR_NPM)) {
-            shown += &format!("\n{scope}:_authToken={stand_in}\n");
+            shown += &format!("{scope}:_authToken={stand_in}\n");
         }
     }
     shown
@@ -228,27 +232,34 @@ fn twine(reading: &mut Reading<'_>) -> String {
     for Setting { section, value, .. } in all.iter().filter(|setting| setting.key == "password") {
         let usual = if *section == "testpypi" { "https://test.pypi.org" } else { "https://upload.pypi.org" };
         let address = value_of(&all, section, "repository").unwrap_or(usual);
-        if let Some(stand_in) = reading.lend(address, Real::Text((*value).into()), Borrowers::programs(FOR_PYTHON)) {
+        if let Some(stand_in) =
+            reading.lend(address, Real::Text((*value).into()), Borrowers::package_managers(FOR_PYTHON))
+        {
             shown = with_line_beneath(&shown, &format!("[{section}]"), "", &format!("password = {stand_in}"));
         }
     }
     shown
 }
 
+/// It reads as empty, since libraries would send a stand-in from it with the requests of every script.
 fn netrc(reading: &mut Reading<'_>) -> String {
     let lines = reading.text.lines().filter(|line| !line.trim_start().starts_with('#'));
-    let (words, mut shown): (Vec<_>, _) = (lines.flat_map(str::split_whitespace).collect(), String::new());
+    let words: Vec<_> = lines.flat_map(str::split_whitespace).collect();
     for entry in words.chunk_by(|_, next| !matches!(*next, "machine" | "default" | "macdef")) {
         let value = |key| entry.as_chunks().0.iter().find(|[name, _]| *name == key).map(|[_, value]| unquoted(value));
         let (Some(machine), Some(password)) = (value("machine"), value("password")) else { continue };
         let real = Real::Header(basic(value("login").unwrap_or_default(), password));
-        if let Some(stand_in) =
-            reading.lend(machine, real, Borrowers::package_managers(&format!("git go {FOR_PYTHON}")))
-        {
-            shown += &format!("machine {machine} login heimdall password {stand_in}\n");
-        }
+        // All of a person's code can be read there, and no package is needed from there.
+        let is_a_forge = ["github", "gitlab"].into_iter().flat_map(owning_hosts).any(|host| host == machine);
+        let borrowers = if is_a_forge {
+            Borrowers::programs("git")
+        } else {
+            Borrowers::package_managers(&format!("git go {FOR_PYTHON}"))
+        };
+        reading.lend(machine, real, borrowers);
     }
-    shown
+    reading.lent.loans.iter_mut().for_each(|loan| loan.is_implied = true);
+    String::new()
 }
 
 /// Their logins are part of their addresses.

@@ -35,6 +35,8 @@ pub(crate) struct Loan {
     pub(crate) owners: Vec<HostPattern>,
     /// The person's own settings send it without TLS.
     pub(crate) is_plain: bool,
+    /// Its programs are shown no stand-in, and it goes with each request of theirs that has no other login.
+    pub(crate) is_implied: bool,
     pub(crate) borrowers: Borrowers,
     /// Besides those that are named after a login.
     pub(crate) headers: Vec<String>,
@@ -55,8 +57,17 @@ pub(crate) enum Borrowers {
     All,
     /// These programs, as the person installed them.
     Programs(Vec<String>),
-    /// The same. A project's own copy of one may download, which any script could have the person's copy do.
+    /// The same, to publish. Any program of such a name may download, which any script could have the person's copy do.
     PackageManagers(Vec<String>),
+}
+
+/// What a request does.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Purpose {
+    Read,
+    /// It is a part of `git push`.
+    Push,
+    Other,
 }
 
 /// What the person is asked for.
@@ -89,6 +100,7 @@ impl Loan {
             real,
             owners: vec![host.clone().into()],
             is_plain: false,
+            is_implied: false,
             borrowers,
             headers: Vec::new(),
         }
@@ -137,7 +149,9 @@ impl fmt::Display for Login {
 impl Login {
     pub(crate) fn finding(&self) -> Finding {
         let (subject, terms) = match self {
-            Self::At(host) => (host.clone(), "They never see it, and only its own programs can use it."),
+            Self::At(host) => {
+                (host.clone(), "They never see it. It is lent to git, to the host's own CLI and to package managers.")
+            }
             Self::Signing => ("signing".into(), "They never see it, and only git can sign with it."),
             Self::Secret { name, owners, .. } => (
                 format!("${name} {owners}"),

@@ -34,7 +34,8 @@ const LOGINS: [RealLogin; 8] = [
     RealLogin { name: "Azure", programs: "az kubelogin", places: "+.azure", variables: "AZURE_CLIENT_" },
     RealLogin {
         name: "Kubernetes",
-        programs: "kubectl oc helm helmfile k9s flux stern",
+        programs: "kubectl oc helmfile k9s flux stern helm:install helm:upgrade helm:uninstall helm:delete helm:list helm:ls \
+            helm:status helm:get helm:history helm:rollback helm:test",
         places: ".kube +.kube/cache",
         variables: "",
     },
@@ -55,7 +56,7 @@ pub(crate) fn needed_by(argv: &[String]) -> impl Iterator<Item = &'static RealLo
     let is_it = move |entry: &str| {
         let (program, subcommand) = entry.split_once(':').map_or((entry, None), |(name, sub)| (name, Some(sub)));
         argv.first().is_some_and(|name| name == program)
-            && subcommand.is_none_or(|sub| argv.iter().take(3).any(|word| word == sub))
+            && subcommand.is_none_or(|sub| argv.iter().any(|word| word == sub))
             && argv.len() > 1
             && !argv.iter().take(3).chain(argv.last()).any(is_offline)
     };

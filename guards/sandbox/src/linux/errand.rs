@@ -14,7 +14,7 @@ use heimdall_guard_core::path;
 use serde::{Deserialize, Serialize};
 
 use super::channel;
-use crate::plan::lending::{CREDENTIAL_HELPER, SIGNERS};
+use crate::plan::lending::{CREDENTIAL_HELPER, REAL_SSH, SIGNERS};
 
 /// No file is there. The supervisor answers a connection to it.
 pub(super) const SOCKET: &str = "/dev/.heimdall/errands";
@@ -51,6 +51,16 @@ pub(super) enum Task {
         signature: Vec<u8>,
         payload: Vec<u8>,
     },
+}
+
+impl Task {
+    pub(super) fn program(&self) -> &str {
+        match self {
+            Self::Ssh { .. } => "ssh",
+            Self::Credential { .. } => CREDENTIAL_HELPER,
+            Self::Sign { program, .. } | Self::Verify { program, .. } => program,
+        }
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -147,7 +157,7 @@ fn ssh(words: &[String]) -> io::Result<i32> {
     }
     let folder =
         crate::plan::OWN_FOLDERS.into_iter().find(|folder| fs::exists(path::join(folder, "real")).unwrap_or(false));
-    Err(real(&path::join(folder.unwrap_or_default(), "real/ssh"), words).arg0("ssh").exec())
+    Err(real(&path::join(folder.unwrap_or_default(), REAL_SSH), words).arg0("ssh").exec())
 }
 
 fn credential(words: &[String]) -> io::Result<i32> {

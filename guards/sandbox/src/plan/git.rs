@@ -11,6 +11,12 @@ pub(crate) fn repository_root<'f>(folder: &'f str, world: &World) -> Option<&'f 
     path::ancestors(folder).find(|above| world.node(&path::join(above, ".git")) != Node::Missing)
 }
 
+/// The folder that holds the config of the workspace's repository, unless a command could have chosen it.
+pub(crate) fn protected_git_folder(world: &World) -> Option<String> {
+    let own = path::join(world.workspace(), ".git");
+    world.shared_git_folder(world.workspace()).or_else(|| (world.node(&own) == Node::Folder).then_some(own))
+}
+
 impl Plan {
     pub(super) fn add_repository(&mut self, project: &str, world: &World) {
         self.protection.git_folders.push(path::join(project, ".git"));

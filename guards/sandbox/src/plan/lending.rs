@@ -4,29 +4,26 @@ use heimdall_guard_core::secret_name::{owning_hosts, url_password};
 use heimdall_guard_core::{Host, Node, StoodIn, World, path};
 use percent_encoding::percent_decode_str;
 
-use super::{Mount, MountKind, Plan, programs};
+use super::{Mount, MountKind, Plan, programs, protected_git_folder};
 use crate::lending::{Borrowers, Loan, Login, Real, files};
 use crate::{Config, Mode, Origin, Rule, tls};
 
 /// A shorter secret would be found in answers by chance.
 const SHORTEST_SECRET: usize = 6;
+/// In the sandbox's own folder.
+pub(crate) const REAL_SSH: &str = "real/bin/ssh";
 pub(crate) const CREDENTIAL_HELPER: &str = "git-credential-heimdall";
 /// Each value of git's `gpg.format`, and its usual program.
 pub(crate) const SIGNERS: [(&str, &str); 3] = [("openpgp", "gpg"), ("ssh", "ssh-keygen"), ("x509", "gpgsm")];
 
-/// The programs whose work is done outside the sandbox, where the person's keys are.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Errands {
-    pub(crate) are_run: bool,
-    pub(crate) has_credential_helper: bool,
-}
-
 impl Plan {
     /// What the config has a rule of its own for is left as that says.
     pub(crate) fn is_left_to_config(&self, real: &str) -> bool {
-        self.policy
-            .rule_for(real)
-            .is_some_and(|rule| rule.origin == Origin::Config && (rule.mode == Mode::Deny || rule.path == real))
+        // One program's own, such as `~/.config/gh`, and not the home folder.
+        let is_its_folder = |rule: &Rule| Some(rule.path.as_str()) == path::parent(real) && rule.path.contains("/.");
+        self.policy.rule_for(real).is_some_and(|rule| {
+            rule.origin == Origin::Config && (rule.mode == Mode::Deny || rule.path == real || is_its_folder(rule))
+        })
     }
 
     pub(super) fn add_loans(&mut self, config: &Config, world: &World) {
@@ -36,15 +33,17 @@ impl Plan {
         let variables = self.confinement.variable_secrets.iter();
         let variables = variables.filter(|secret| self.stand_in_variables.contains(&secret.name));
         self.loans =
-            variables.filter_map(|secret| loan_of(secret, config).or_else(|| loan_in_address(secret))).collect();
+            variables.filter_map(|secret| loan_in_address(secret).or_else(|| loan_of(secret, config))).collect();
         for lent in files::read_all(world, &self.confinement) {
             // A command could have named its own host in a file that it can write.
             let is_persons = |file: &str| !self.is_left_to_config(file) && self.mode(file) != Mode::Write;
-            if !lent.files.iter().all(|(file, _)| is_persons(file)) {
+            if !lent.files.iter().all(|(file, _)| is_persons(&world.resolve(file))) {
                 continue;
             }
             for (file, text) in lent.files {
-                self.policy.rules.push(Rule { content: Some(text), ..Rule::new(file, Mode::Read, Origin::Secret) });
+                let real = world.resolve(&file);
+                self.policy.alias(&file, &real);
+                self.policy.rules.push(Rule { content: Some(text), ..Rule::new(real, Mode::Read, Origin::Secret) });
             }
             self.loans.extend(lent.loans);
         }
@@ -72,12 +71,15 @@ impl Plan {
         let ssh = has_ssh_keys.then(|| programs("ssh", search_path).next()).flatten();
         if let Some(ssh) = ssh.filter(|ssh| self.mode(ssh) == Mode::Read && path::name(ssh) == "ssh") {
             // Settings and programs name `ssh` in many ways, which all end here.
-            self.show(&ssh, path::join(self.own_folder(), "real/ssh"));
+            self.show(&ssh, path::join(self.own_folder(), REAL_SSH));
+            // It may look for its libraries beside its own folder.
+            let libraries = MountKind::Link(path::normalize(&format!("{ssh}/../../lib")).into());
+            self.mounts.push(Mount { path: path::join(self.own_folder(), "real/lib"), kind: libraries });
             self.show(&helper, ssh);
-            self.errands.are_run = true;
+            self.errands.push("ssh".into());
         }
 
-        let settings = world.git_settings(world.shared_git_folder(world.workspace()).as_deref());
+        let settings = world.git_settings(protected_git_folder(world).as_deref());
         let setting = |wanted: &str| settings.iter().rfind(|(key, _)| key == wanted).map(|(_, value)| value.as_str());
         let chosen = setting("gpg.format");
         let has_gpg_keys = is_hidden(self, world.variable("GNUPGHOME").unwrap_or("~/.gnupg"));
@@ -103,9 +105,8 @@ impl Plan {
         {
             self.set_for_git("credential.helper", "");
             self.add_errand(&helper, CREDENTIAL_HELPER, "credential.helper");
-            self.errands.has_credential_helper = true;
         }
-        if self.errands.are_run {
+        if !self.errands.is_empty() {
             // Cargo's own git could use neither.
             self.environment.entry("CARGO_NET_GIT_FETCH_WITH_CLI".into()).or_insert_with(|| "true".into());
         }
@@ -115,12 +116,12 @@ impl Plan {
         let inside = path::join(self.own_folder(), program);
         self.set_for_git(key, &inside);
         self.show(helper, inside);
-        self.errands.are_run = true;
+        self.errands.push(program.into());
     }
 
     pub(crate) fn shows_program_at(&self, real: &str) -> bool {
         let mut own_files = self.mounts.iter().rev().filter(|mount| matches!(mount.kind, MountKind::Shown(_)));
-        self.errands.are_run && own_files.any(|mount| mount.path == real)
+        !self.errands.is_empty() && own_files.any(|mount| mount.path == real)
     }
 
     fn show(&mut self, source: &str, path: String) {
@@ -130,18 +131,19 @@ impl Plan {
 
 fn loan_of(secret: &StoodIn, config: &Config) -> Option<Loan> {
     let configured = config.secrets.get(&secret.name);
-    let mut owners: Vec<_> = configured.iter().flat_map(|entry| entry.hosts.clone()).collect();
+    let known = || owning_hosts(&secret.name).filter_map(|host| host.parse().ok()).collect();
+    let owners: Vec<_> = configured.map_or_else(known, |entry| entry.hosts.clone());
     let named = match configured {
         Some(_) => owners.iter().map(ToString::to_string).collect::<Vec<_>>().join(", "),
-        None => owning_hosts(&secret.name).next()?.into(),
+        None => owners.first()?.to_string(),
     };
-    owners.extend(owning_hosts(&secret.name).filter_map(|host| host.parse().ok()));
     let loan = Loan {
         login: Login::Secret { name: secret.name.clone(), owners: named, is_configured: configured.is_some() },
         stand_in: secret.stand_in.clone(),
         real: Real::Text(secret.real.clone()),
         owners,
         is_plain: false,
+        is_implied: false,
         borrowers: Borrowers::All,
         headers: configured.iter().flat_map(|entry| &entry.headers).map(|name| name.to_ascii_lowercase()).collect(),
     };

@@ -19,9 +19,9 @@ use std::sync::Arc;
 use heimdall_guard_core::{Class, Confinement, Node, Printable, World, path};
 use serde::{Deserialize, Serialize};
 
+pub(crate) use self::git::protected_git_folder;
 #[cfg(target_os = "linux")]
 pub(crate) use self::git::repository_root;
-use self::lending::Errands;
 use self::masks::Mask;
 use self::protection::Protection;
 use self::roots::Trust;
@@ -80,8 +80,9 @@ pub struct Plan {
     /// Apart from those in dotenv files.
     #[serde(skip)]
     pub(crate) loans: Vec<Loan>,
+    /// The programs whose work is done outside the sandbox, where the person's keys are.
     #[serde(skip)]
-    pub(crate) errands: Errands,
+    pub(crate) errands: Vec<String>,
     /// It is there if there is anything to lend over TLS.
     #[serde(skip)]
     pub(crate) trust: Option<Arc<Trust>>,
@@ -214,7 +215,7 @@ impl Sandbox {
             awaited_stores: Vec::new(),
             explained: Vec::new(),
             loans: Vec::new(),
-            errands: Errands::default(),
+            errands: Vec::new(),
             trust: None,
         };
         plan.policy.rules.retain(|rule| rule.mode != Mode::Write || world.node(&rule.path) != Node::Missing);
@@ -323,7 +324,7 @@ impl Plan {
 
     /// It takes a supervisor that sees each connection.
     fn can_lend(&self) -> bool {
-        self.level > Level::Mounts
+        self.level > Level::Mounts && !self.confinement.lends_nothing
     }
 
     /// The mounts that come before `/dev` and `/proc`, since they are at the root, and those that come after.

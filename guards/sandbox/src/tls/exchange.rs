@@ -2,28 +2,36 @@
 
 use std::io;
 use std::pin::pin;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use heimdall_guard_core::Host;
-use http_body_util::{Either, Empty, Full};
+use http_body_util::{BodyExt, Either, Empty, Full};
 use hyper::body::{Body, Bytes, Incoming};
 use hyper::client::conn as client;
 use hyper::header::{
-    ACCEPT_ENCODING, CONTENT_ENCODING, CONTENT_LENGTH, HOST, HeaderValue, SEC_WEBSOCKET_EXTENSIONS, TRANSFER_ENCODING,
+    ACCEPT_ENCODING, AUTHORIZATION, CONTENT_ENCODING, CONTENT_LENGTH, HOST, HeaderValue, SEC_WEBSOCKET_EXTENSIONS,
+    TRANSFER_ENCODING,
 };
 use hyper::server::conn as server;
 use hyper::service::service_fn;
 use hyper::upgrade::OnUpgrade;
 use hyper::{Method, Request, Response, StatusCode};
 use hyper_util::rt::{TokioExecutor, TokioIo};
+use percent_encoding::percent_decode_str;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::task::JoinSet;
 
 use super::hiding::{Covered, Hidden};
-use super::swap::{carriers, is_misplaced, swap};
+use super::swap::{carriers, is_misplaced, swap, take_out};
 use crate::conversation::Lender;
 use crate::lending::files::is_public_registry;
-use crate::lending::{Borrowers, Loan, Real};
+use crate::lending::{Borrowers, Loan, Purpose, Real};
+
+const PUSHES: &str = "git-receive-pack";
+const FETCHES: &str = "git-upload-pack";
+/// Npm posts what it has installed there.
+const AUDITS: &str = "/-/npm/v1/security/";
 
 type Question = Request<Either<Incoming, Empty<Bytes>>>;
 type Answer = Response<Either<Covered, Full<Bytes>>>;
@@ -57,6 +65,8 @@ pub(super) struct Exchange {
     loans: Vec<Loan>,
     lender: Arc<dyn Lender>,
     hidden: Mutex<Hidden>,
+    /// Whether the last request that was sent without its login has succeeded.
+    is_open_to_all: AtomicBool,
     /// WebSockets, which outlast HTTP on their connection.
     upgraded: Mutex<JoinSet<io::Result<()>>>,
 }
@@ -64,6 +74,17 @@ pub(super) struct Exchange {
 pub(super) trait Stream: AsyncRead + AsyncWrite + Send + Unpin + 'static {}
 
 impl<T: AsyncRead + AsyncWrite + Send + Unpin + 'static> Stream for T {}
+
+fn purpose_of(request: &Request<Incoming>) -> Purpose {
+    let (path, query) =
+        (percent_decode_str(request.uri().path()).decode_utf8_lossy(), request.uri().query().unwrap_or_default());
+    match *request.method() {
+        _ if path.contains(PUSHES) || query.contains(PUSHES) => Purpose::Push,
+        Method::GET | Method::HEAD => Purpose::Read,
+        Method::POST if path.ends_with(FETCHES) || (path.contains(AUDITS) && !path.contains("..")) => Purpose::Read,
+        _ => Purpose::Other,
+    }
+}
 
 fn refusal(status: StatusCode, text: &str) -> Answer {
     let mut answer = Response::new(Either::Right(Full::from(format!("Heimdall: {text}\n"))));
@@ -80,7 +101,14 @@ impl Exchange {
                 hidden.add(real, &loan.stand_in);
             }
         }
-        Self { host, loans, lender, hidden: Mutex::new(hidden), upgraded: Mutex::default() }
+        Self {
+            host,
+            loans,
+            lender,
+            hidden: Mutex::new(hidden),
+            is_open_to_all: AtomicBool::new(false),
+            upgraded: Mutex::default(),
+        }
     }
 
     pub(super) async fn serve(self, near: impl Stream, far: impl Stream, version: Version) -> io::Result<()> {
@@ -132,67 +160,78 @@ impl Exchange {
             && named.all(|name| Host::in_address(name).is_some_and(|host| host.name == self.host.name))
     }
 
-    async fn answer(self: Arc<Self>, mut request: Request<Incoming>, sender: Arc<Sender>) -> hyper::Result<Answer> {
-        let (is_for_owner, upgrade) = (self.is_for_owner(&request), hyper::upgrade::on(&mut request));
-        let (carried, others): (Vec<_>, Vec<_>) =
-            self.loans.iter().partition(|loan| is_for_owner && !carriers(request.headers(), loan).is_empty());
+    /// The loans whose stand-ins stand where they are swapped. The model is told of one that stands elsewhere.
+    fn carried_by(&self, request: &mut Request<Incoming>) -> Vec<&Loan> {
+        let is_for_owner = self.is_for_owner(request);
+        let is_free_fetch = request.uri().path().ends_with(FETCHES) && self.is_open_to_all.load(Ordering::Relaxed);
+        let implied = self.loans.iter().find(|loan| loan.is_implied && is_for_owner && !is_free_fetch);
+        if let Some(Ok(stand_in)) = implied.map(|loan| HeaderValue::try_from(&loan.stand_in)) {
+            request.headers_mut().entry(AUTHORIZATION).or_insert(stand_in);
+        }
+        let is_carried = |loan: &&Loan| is_for_owner && !carriers(request.headers(), loan).is_empty();
+        let carried: Vec<_> = self.loans.iter().filter(is_carried).collect();
         let is_elsewhere =
-            |loan: &&&Loan| is_misplaced(request.headers(), loan) || request.uri().to_string().contains(&loan.stand_in);
-        for loan in others.iter().filter(is_elsewhere).filter(|_| carried.is_empty()) {
+            |loan: &&Loan| is_misplaced(request.headers(), loan) || request.uri().to_string().contains(&loan.stand_in);
+        for loan in self.loans.iter().filter(|_| carried.is_empty()).filter(is_elsewhere) {
             self.lender.note(format!(
                 "{} was sent a stand-in. A command can use {} only in a header that carries a login, such as Authorization.",
                 self.host, loan.login
             ));
         }
-        let only_reads = matches!(*request.method(), Method::GET | Method::HEAD) && request.body().is_end_stream();
-        let (mut head, body) = request.into_parts();
+        carried
+    }
 
-        let is_optional = |loan: &&Loan| loan.borrowers != Borrowers::All && is_public_registry(&self.host);
-        let is_audit = head.uri.path().starts_with("/-/npm/v1/security/");
-        if !carried.is_empty() && carried.iter().all(is_optional) && (only_reads || is_audit) {
-            let mut anonymous = head.clone();
-            carried
-                .iter()
-                .flat_map(|loan| carriers(&head.headers, loan))
-                .for_each(|name| _ = anonymous.headers.remove(name));
-            let response = sender.send(Request::from_parts(anonymous, Either::Left(body))).await?;
-            if is_audit || !matches!(response.status().as_u16(), 401 | 403 | 404) {
-                return Ok(self.covered(response, upgrade));
-            }
-            // The connection is of use again only once this has been read.
-            http_body_util::BodyExt::collect(response.into_body()).await?;
+    async fn answer(self: Arc<Self>, mut request: Request<Incoming>, sender: Arc<Sender>) -> hyper::Result<Answer> {
+        let (carried, upgrade) = (self.carried_by(&mut request), hyper::upgrade::on(&mut request));
+        let (purpose, can_repeat) = (purpose_of(&request), request.body().is_end_stream());
+        let (head, body) = request.into_parts();
+        let begins_fetch = head.uri.query().is_some_and(|query| query.ends_with(FETCHES));
+        let may_be_needless = |loan: &&Loan| {
+            (loan.is_implied && begins_fetch) || (loan.borrowers != Borrowers::All && is_public_registry(&self.host))
+        };
+        if carried.is_empty() || purpose != Purpose::Read || !carried.iter().all(may_be_needless) {
             return self
-                .send_swapped(
-                    Request::from_parts(head, Either::Right(Empty::new())),
-                    &carried,
-                    only_reads,
-                    &sender,
-                    upgrade,
-                )
+                .send_swapped(Request::from_parts(head, Either::Left(body)), &carried, purpose, &sender, upgrade)
                 .await;
         }
-        head.extensions.remove::<OnUpgrade>();
-        self.send_swapped(Request::from_parts(head, Either::Left(body)), &carried, only_reads, &sender, upgrade).await
+        let mut anonymous = Request::from_parts(head.clone(), Either::Left(body));
+        carried.iter().for_each(|loan| take_out(anonymous.headers_mut(), loan));
+        let response = sender.send(anonymous).await?;
+        let is_refused = matches!(response.status().as_u16(), 401 | 403 | 404);
+        self.is_open_to_all.store(!is_refused, Ordering::Relaxed);
+        if !is_refused || !can_repeat {
+            return Ok(self.covered(response, upgrade));
+        }
+        // The connection is of use again only once this has been read.
+        response.into_body().collect().await?;
+        self.send_swapped(Request::from_parts(head, Either::Right(Empty::new())), &carried, purpose, &sender, upgrade)
+            .await
     }
 
     async fn send_swapped(
         &self,
         mut request: Question,
         carried: &[&Loan],
-        only_reads: bool,
+        purpose: Purpose,
         sender: &Sender,
         upgrade: OnUpgrade,
     ) -> hyper::Result<Answer> {
+        let (headers, mut has_real_value) = (request.headers_mut(), false);
         for loan in carried {
-            let real = match self.lender.lend(loan, only_reads) {
+            // A package manager sends its login whether or not the host wants one.
+            let may_do_without = loan.is_implied || matches!(loan.borrowers, Borrowers::PackageManagers(_));
+            let real = match self.lender.lend(loan, purpose) {
                 Ok(real) => real,
+                Err(_) if may_do_without && purpose == Purpose::Read => {
+                    take_out(headers, loan);
+                    continue;
+                }
                 Err(why) => return Ok(refusal(StatusCode::FORBIDDEN, &why)),
             };
-            let (headers, mut hidden) =
-                (request.headers_mut(), self.hidden.lock().unwrap_or_else(PoisonError::into_inner));
-            if swap(headers, loan, &real, &mut hidden).is_none() {
+            if swap(headers, loan, &real, &mut self.hidden.lock().unwrap_or_else(PoisonError::into_inner)).is_none() {
                 return Ok(refusal(StatusCode::BAD_REQUEST, "The real value has a character that no header may hold."));
             }
+            has_real_value = true;
             // What is compressed cannot be searched.
             headers.insert(ACCEPT_ENCODING, HeaderValue::from_static("identity"));
             headers.remove(SEC_WEBSOCKET_EXTENSIONS);
@@ -200,7 +239,7 @@ impl Exchange {
         }
         let response = sender.send(request).await?;
         let is_compressed = response.headers().get(CONTENT_ENCODING).is_some_and(|encoding| encoding != "identity");
-        if is_compressed && !carried.is_empty() && !response.body().is_end_stream() {
+        if is_compressed && has_real_value && !response.body().is_end_stream() {
             let why = format!(
                 "The answer of {} is withheld. It is compressed, so the secret could not be taken out of it.",
                 self.host

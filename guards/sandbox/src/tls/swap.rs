@@ -37,6 +37,10 @@ pub(crate) fn carriers(headers: &HeaderMap, loan: &Loan) -> Vec<HeaderName> {
     carrying.map(|(name, _)| name.clone()).collect()
 }
 
+pub(super) fn take_out(headers: &mut HeaderMap, loan: &Loan) {
+    carriers(headers, loan).into_iter().for_each(|name| _ = headers.remove(name));
+}
+
 pub(super) fn is_misplaced(headers: &HeaderMap, loan: &Loan) -> bool {
     headers.values().any(|value| has_stand_in(value, loan))
 }

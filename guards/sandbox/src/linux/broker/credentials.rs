@@ -37,20 +37,24 @@ impl Broker {
         if !self.ask(&Request::Reach(client.clone(), host.clone())) {
             return Err(io::Error::other(format!("{host} may not be reached")));
         }
-        self.get_leave(client, Login::At(host.name.clone()))?;
 
         let mut git = Command::new("git");
-        git.args(["-c", "credential.helper=", "-c", "core.askPass="]);
+        git.args(["-c", "credential.helper="]);
         for (key, value) in self.git_settings("credential.")? {
             self.check_program(&value)?;
             git.args(["-c", &format!("{key}={value}")]);
         }
-        git.args(["credential", "fill"]).envs([("GIT_TERMINAL_PROMPT", "0"), ("GCM_INTERACTIVE", "never")]);
+        git.args(["credential", "fill"]).envs([
+            ("GIT_TERMINAL_PROMPT", "0"),
+            ("GIT_ASKPASS", ""),
+            ("GCM_INTERACTIVE", "never"),
+        ]);
         let filled = output_of(&mut git, description.as_bytes())?.stdout;
         let filled = String::from_utf8_lossy(&filled);
         let (Some(user), Some(password)) = (field(&filled, "username"), field(&filled, "password")) else {
-            return Err(io::Error::other(format!("the person's credential helpers have no login for {host}")));
+            return answer(String::new());
         };
+        self.get_leave(client, Login::At(host.name.clone()))?;
         let loan = Loan::of_login(&description, &host, Real::Header(basic(user, password)), Borrowers::programs(GIT));
         // Some services take the token as the user's name.
         let shown =

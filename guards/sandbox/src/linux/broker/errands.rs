@@ -31,13 +31,16 @@ impl Broker {
         let streams = matches!(task, Task::Ssh { .. }).then(|| channel::receive_exactly(helper)).transpose()?;
         let is_persons =
             |(name, value): (&&str, &Option<String>)| value.is_none() || *value == std::env::var(name).ok();
+        let is_offered = self.setup.errands.iter().any(|program| program == task.program());
         let outcome = match (task, streams) {
+            _ if !is_offered => Ok(Outcome::LeftInside),
             _ if !CHOOSING_KEYS.iter().zip(&variables).all(is_persons) => Ok(Outcome::LeftInside),
             (Task::Ssh { arguments, protocol }, Some(streams)) => {
                 self.ssh(client, &arguments, protocol, streams, helper)
             }
             (Task::Credential { is_wanted: true, description }, _) => self.credential(client, &description),
             (Task::Sign { program, key, payload }, _) => self.sign(client, &program, key, &payload),
+            (Task::Verify { .. }, _) if client.git_subcommand().is_none() => Ok(Outcome::LeftInside),
             (Task::Verify { program, signature, payload }, _) => self.verify(&program, &signature, &payload),
             // The person's helpers are never told to keep or to forget a login.
             _ => Ok(Outcome::Done { code: 0, output: Vec::new(), errors: Vec::new() }),
@@ -74,9 +77,14 @@ impl Broker {
 
     /// A setting of the person's may name a script in the workspace, which must not run outside.
     pub(super) fn check_program(&self, command: &str) -> io::Result<()> {
-        let words =
-            command.split([' ', '"', '\'', ';', '!', '=', '(', ')']).filter(|word| word.starts_with(['/', '~']));
-        match words.into_iter().find(|word| !self.ask(&Request::Trust((*word).into()))) {
+        let expanded = |word: &str| {
+            let Some(rest) = word.strip_prefix('$') else { return word.to_owned() };
+            let (name, rest) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
+            std::env::var(name.trim_matches(['{', '}'])).unwrap_or_default() + rest
+        };
+        let unquoted = command.replace(['"', '\''], "");
+        let words = unquoted.split([' ', '\t', ';', '!', '=', '(', ')', '&', '|', '<']).map(expanded);
+        match words.filter(|word| word.starts_with(['/', '~'])).find(|word| !self.ask(&Request::Trust(word.clone()))) {
             Some(word) => {
                 Err(io::Error::other(format!("git's settings name {word}, which a command could have changed")))
             }

@@ -13,7 +13,7 @@ use rustix::event::{PollFd, PollFlags, poll};
 
 use super::{Broker, Connection, Destination, Request, Unfinished, dial, relay};
 use crate::conversation::{Conversation, Hello, Lender};
-use crate::lending::{Loan, Real};
+use crate::lending::{Loan, Purpose, Real};
 use crate::platform::supervisor::Client;
 use crate::tls;
 
@@ -92,8 +92,7 @@ impl Broker {
         };
         let (mut greeting, mut through) = (Greeting::awaited(&near, &far)?, None);
         if let (Greeting::Connect(host), Some(dialled)) = (&greeting, dialled) {
-            through =
-                self.setup.proxies.all().find(|proxy| proxy.host.port == Some(dialled.port())).map(|proxy| &proxy.host);
+            through = trust.proxies.iter().find(|proxy| proxy.port == Some(dialled.port()));
             (&far).write_all(&dial::read_head(&near)?)?;
             let answer = dial::read_head(&far)?;
             (&near).write_all(&answer)?;
@@ -114,8 +113,7 @@ impl Broker {
             loans.retain(|_| named.as_ref().is_none_or(|named| named.name == said.name));
             host.name = said.name;
         }
-        let is_on_this_machine = named.is_none() && dialled.is_some_and(|address| address.ip().is_loopback());
-        loans.retain(|loan| loan.is_owned_by(&host) && (hello.is_some() || loan.is_plain || is_on_this_machine));
+        loans.retain(|loan| loan.is_owned_by(&host) && (hello.is_some() || loan.is_plain));
         // The command chose the address. Only a certificate that it cannot have made shows who is there.
         let is_vouched_for = hello.is_some() && !trust.are_roots_writable;
         if loans.is_empty()
@@ -139,11 +137,13 @@ struct Borrower {
 }
 
 impl Lender for Borrower {
-    fn lend(&self, loan: &Loan, only_reads: bool) -> Result<Real, String> {
-        if !self.client.is_among(&loan.borrowers, only_reads) {
+    fn lend(&self, loan: &Loan, purpose: Purpose) -> Result<Real, String> {
+        if !self.client.is_among(&loan.borrowers, purpose) {
             let program = Printable(self.client.program());
-            let refusal =
-                format!("This {program} may only download with {}, since a command could have changed it.", loan.login);
+            let refusal = format!(
+                "Here {program} may only read with {}. To publish, run the person's own copy of it.",
+                loan.login
+            );
             self.note(refusal.clone());
             return Err(refusal);
         }

@@ -42,6 +42,8 @@ pub(super) struct Setup {
     pub(super) state_folder: String,
     /// The workspace's, whose config is protected.
     pub(super) git_folder: Option<String>,
+    /// The programs that may be run for the command.
+    pub(super) errands: Vec<String>,
 }
 
 /// Its descriptors follow it.
@@ -122,9 +124,9 @@ pub(super) fn run() -> io::Result<()> {
     // Its threads end with the process.
     let broker: &Broker = Box::leak(Box::new(broker));
     while let Ok(job) = channel::receive(&broker.supervisor) {
-        let ((descriptors, _), unfinished) = (channel::receive_descriptors(&broker.supervisor)?, broker.begin());
+        let (descriptors, _) = channel::receive_descriptors(&broker.supervisor)?;
         // Without a thread, the descriptors close and that one connection fails.
-        _ = thread::Builder::new().spawn(move || broker.work(job, descriptors, unfinished));
+        _ = thread::Builder::new().spawn(move || broker.work(job, descriptors));
     }
     let end = Instant::now();
     while broker.unfinished.load(Ordering::SeqCst) > 0 && end.elapsed() < GRACE {
@@ -139,15 +141,18 @@ impl Broker {
         Unfinished(&self.unfinished)
     }
 
-    fn work(&'static self, job: Job, descriptors: Vec<OwnedFd>, unfinished: Unfinished<'_>) -> io::Result<()> {
+    fn work(&'static self, job: Job, descriptors: Vec<OwnedFd>) -> io::Result<()> {
         let mut descriptors = descriptors.into_iter();
         let mut next = || descriptors.next().ok_or_else(|| io::Error::other("too many files are open"));
         match job {
             Job::Visitor => {
                 let (visitor, server) = (TcpStream::from(next()?), dial::finish(next()?)?);
-                relay::both_ways(&server, &visitor, unfinished)
+                relay::both_ways(&server, &visitor, self.begin())
             }
-            Job::Errand(client) => self.run_errand(&client, &next()?.into()),
+            Job::Errand(client) => {
+                let _unfinished = self.begin();
+                self.run_errand(&client, &next()?.into())
+            }
             Job::Connection(connection) => {
                 let (deaf, near) = (next()?, next()?);
                 let far = match &connection.destination {
@@ -161,6 +166,7 @@ impl Broker {
                         })?
                     }
                 };
+                let unfinished = self.begin();
                 // Two sockets that dial each other are joined. If the listener closes first, the caller is refused.
                 rustix::net::connect(&near, &connection.caller)?;
                 drop(deaf);

@@ -59,11 +59,12 @@ impl Broker {
         let file = folder.path().join("signature");
         fs::write(&file, signature)?;
         match program {
-            // A signature can name a server to fetch its key from.
-            "gpg" => signer.args(["--no-auto-key-retrieve", "--no-auto-key-import", "--keyid-format=long"]),
+            "gpg" => signer.args(["--no-auto-key-import", "--keyid-format=long"]),
             "gpgsm" => &mut signer,
             _ => return Err(io::ErrorKind::InvalidInput.into()),
         };
-        output_of(signer.args(["--status-fd=1", "--verify"]).arg(file).arg("-"), payload).map(Outcome::from)
+        // A signature can name a server to fetch from.
+        output_of(signer.args(["--disable-dirmngr", "--status-fd=1", "--verify"]).arg(file).arg("-"), payload)
+            .map(Outcome::from)
     }
 }

@@ -124,7 +124,7 @@ impl Broker {
         }
         self.get_leave(client, Login::At(host.name))?;
 
-        let mut ssh = call.ssh(&["-o", "SendEnv=GIT_PROTOCOL"]);
+        let mut ssh = call.ssh(&["-a", "-x", "-o", "ClearAllForwardings=yes", "-o", "SendEnv=GIT_PROTOCOL"]);
         ssh.envs(
             protocol.filter(|protocol| protocol.starts_with("version=")).map(|protocol| ("GIT_PROTOCOL", protocol)),
         );

@@ -3,13 +3,14 @@
 use std::collections::HashMap;
 use std::sync::Mutex;
 
+use heimdall_guard_core::secret_name::is_listed;
 use heimdall_guard_core::{git, path};
 use serde::{Deserialize, Serialize};
 
 use super::identity::Identified;
 use super::process::{Actor, Process};
 use super::{Supervised, locked};
-use crate::lending::{Borrowers, GIT};
+use crate::lending::{Borrowers, GIT, Purpose};
 use crate::plan::lending::SIGNERS;
 use crate::{Exec, Mode, Plan};
 
@@ -19,9 +20,11 @@ const LFS: &str = "git-lfs";
 const SHELLS: [&str; 3] = ["sh", "dash", "bash"];
 /// With these subcommands git reaches a remote, and their arguments say what it does there.
 const REMOTE_WORK: [&str; 7] = ["push", "fetch", "pull", "clone", "ls-remote", "remote", "archive"];
+/// With one of these words, a package manager is meant to change something in its registry.
+const PUBLISHING: &str = "publish unpublish upload deprecate undeprecate yank dist-tag owner access team star";
 /// Through these, other code runs in a program's process.
-const INJECTING: [&str; 7] =
-    ["LD_PRELOAD", "LD_AUDIT", "LD_LIBRARY_PATH", "NODE_OPTIONS", "NODE_PATH", "PYTHONPATH", "PYTHONHOME"];
+const INJECTING: &str = "LD_PRELOAD LD_AUDIT LD_LIBRARY_PATH NODE_OPTIONS NODE_PATH PYTHONPATH PYTHONHOME PYTHONUSERBASE \
+    BASH_ENV PERL5LIB PERL5OPT RUBYLIB RUBYOPT";
 
 /// By the id of the whole process.
 #[derive(Default)]
@@ -36,6 +39,8 @@ struct Started {
     names: Vec<String>,
     /// It is as the person installed it, with no code put into it.
     is_untouched: bool,
+    /// Its words are those of a package manager that publishes.
+    publishes: bool,
     /// The git that it is, or that it works for.
     git: Option<Git>,
 }
@@ -54,6 +59,8 @@ pub(super) struct Git {
 pub(in crate::platform) struct Client {
     pub(super) actor: Actor,
     started: Started,
+    /// Stands for all that decides which certificates it trusts.
+    pub(super) roots: String,
 }
 
 impl Started {
@@ -65,10 +72,6 @@ impl Started {
 impl Client {
     pub(super) fn git(&self) -> Option<&Git> {
         self.started.git.as_ref()
-    }
-
-    pub(super) fn file(&self) -> &str {
-        &self.started.file
     }
 
     /// What git is doing, if this works for one.
@@ -83,14 +86,16 @@ impl Client {
         })
     }
 
-    /// Whether it may have a loan for a request, which `only_reads` or not.
-    pub(in crate::platform) fn is_among(&self, borrowers: &Borrowers, only_reads: bool) -> bool {
-        let is_named = self.started.names.iter().any(|name| name != GIT && borrowers.include(name));
+    pub(in crate::platform) fn is_among(&self, borrowers: &Borrowers, purpose: Purpose) -> bool {
+        let Started { names, is_untouched, publishes, .. } = &self.started;
+        let is_named = names.iter().any(|name| name != GIT && borrowers.include(name));
         match borrowers {
             Borrowers::All => true,
-            _ if borrowers.include(GIT) && self.is_gits_transport() => true,
-            Borrowers::Programs(_) => is_named && self.started.is_untouched,
-            Borrowers::PackageManagers(_) => is_named && (self.started.is_untouched || only_reads),
+            _ if borrowers.include(GIT) && self.is_gits_transport() => {
+                purpose != Purpose::Push || self.git_subcommand() == Some("push")
+            }
+            Borrowers::Programs(_) => is_named && *is_untouched,
+            Borrowers::PackageManagers(_) => is_named && (purpose == Purpose::Read || (*is_untouched && *publishes)),
         }
     }
 
@@ -100,25 +105,29 @@ impl Client {
     }
 }
 
-/// `npm-cli.js` is npm, and `pip3.12` is pip. Git's programs keep their whole names.
-fn stem(name: &str) -> &str {
+/// `npm-cli.js` is npm, and `pip3.12` and `__pip-runner__.py` are pip. Git's programs keep their whole names.
+pub(super) fn stem(name: &str) -> &str {
+    let name = name.trim_start_matches('_');
     let end = name.find(|letter: char| !letter.is_ascii_alphabetic()).filter(|_| !name.starts_with(GIT));
     end.and_then(|end| name.get(..end)).unwrap_or(name)
 }
 
-/// Git runs a setting such as `core.sshCommand` in a shell. One that holds only words leaves git's input to its program.
+/// Git runs a setting such as `core.sshCommand` in a shell. One that holds only ssh and its options leaves git's input to ssh.
 fn only_passes_on(argv: &[String]) -> bool {
     let is_plain = |letter: char| letter.is_alphanumeric() || " /~=.,:@_-+%'\"".contains(letter);
     let words = argv.get(2).and_then(|script| script.strip_suffix(" \"$@\""));
-    argv.get(1).is_some_and(|option| option == "-c") && words.is_some_and(|words| words.chars().all(is_plain))
+    let is_ssh =
+        |words: &str| words.split(' ').next().is_some_and(|first| path::name(first) == "ssh" && !first.contains('='));
+    argv.get(1).is_some_and(|option| option == "-c")
+        && words.is_some_and(|words| is_ssh(words) && words.chars().all(is_plain))
 }
 
 impl Supervised<'_> {
     pub(super) fn client(&self, process: &Process) -> Client {
         let actor = self.actor(process);
         let file = process.link("exe").unwrap_or_default();
-        let started = self.started(actor.id, &file).unwrap_or(Started { file, ..Started::default() });
-        Client { actor, started }
+        let roots = self.roots_of(process, &file, &actor.argv);
+        Client { started: self.started(actor.id, &file).unwrap_or_default(), actor, roots }
     }
 
     fn started(&self, id: u32, file: &str) -> Option<Started> {
@@ -128,20 +137,22 @@ impl Supervised<'_> {
 
     pub(super) fn note_start(&self, process: &Process, identified: &Identified, exec: &Exec<'_>) {
         let plan = &self.running.plan;
-        if plan.loans.is_empty() && !plan.errands.are_run {
+        if plan.loans.is_empty() && plan.errands.is_empty() {
             return;
         }
         let mut started = Started {
             file: identified.program.clone(),
-            birth: 0,
-            names: identified.readings.iter().filter_map(|argv| Some(stem(argv.first()?).to_owned())).collect(),
+            names: identified.true_readings.iter().filter_map(|argv| Some(stem(argv.first()?).to_owned())).collect(),
             is_untouched: identified.is_installed,
-            git: None,
+            ..Started::default()
         };
-        let argv = identified.readings.last().cloned().unwrap_or_default();
+        let argv = identified.true_readings.last().cloned().unwrap_or_default();
         if started.is_called(&["node", "python"]) {
             add_script(&mut started, &argv, process, plan);
         }
+        // Bun runs a script with whatever follows its name.
+        let mut words = argv.iter().skip(1).take(if started.is_called(&["bun"]) { 1 } else { usize::MAX });
+        started.publishes = words.any(|word| is_listed(PUBLISHING, word.as_bytes()));
         let is_git = started.is_called(&[GIT, LFS]);
         let is_signer = started.is_called(&SIGNERS.map(|(_, program)| stem(program)));
         let may_work_for_git =
@@ -184,17 +195,23 @@ impl Supervised<'_> {
         self.started(id, &file).or_else(|| self.started(process.parent()?, &file))?.git
     }
 
+    /// The person's own settings do not count.
     fn injects_code(&self, environment: &[String]) -> bool {
-        let plan = self.current_plan();
+        let mut variables = environment.iter().filter_map(|variable| variable.split_once('='));
+        let is_persons =
+            |name: &str, value: &str| self.running.plan.environment.get(name).is_some_and(|own| own == value);
+        variables.any(|(name, value)| {
+            !is_persons(name, value) && (name.starts_with("BASH_FUNC_ssh") || self.loads_commands_code(name, value))
+        })
+    }
+
+    /// Whether a variable has programs run code from a place that a command can write.
+    pub(super) fn loads_commands_code(&self, name: &str, value: &str) -> bool {
         let could_be_commands = |part: &str| match part.chars().next() {
-            Some('/') => plan.mode(&self.world.resolve(part)) == Mode::Write,
+            Some('/') => self.current_plan().mode(&self.world.resolve(part)) == Mode::Write,
             first => first.is_some_and(|first| first != '-' && !first.is_ascii_digit()),
         };
-        environment.iter().filter_map(|variable| variable.split_once('=')).any(|(name, value)| {
-            INJECTING.contains(&name)
-                && plan.environment.get(name).is_none_or(|persons| persons != value)
-                && value.split([':', ' ', '=', '"']).any(could_be_commands)
-        })
+        is_listed(INJECTING, name.as_bytes()) && value.split([':', ' ', '=', '"']).any(could_be_commands)
     }
 
     /// The transports of git's that a process descends from.
@@ -213,9 +230,14 @@ fn add_script(started: &mut Started, argv: &[String], process: &Process, plan: &
             started.names.extend(words.next().cloned());
             started.is_untouched = false;
         }
-        Some(script) if let Ok((_, real)) = process.find(libc::AT_FDCWD, script) => {
-            started.names.extend([script, &real].map(|file| stem(path::name(file)).to_owned()));
-            started.is_untouched &= plan.is_installed(&real);
+        Some(script)
+            if !script.starts_with('-')
+                && let Ok((_, real)) = process.find(libc::AT_FDCWD, script) =>
+        {
+            started.names.push(stem(path::name(&real)).to_owned());
+            // The interpreter opens it later, by when a link that a command can change may lead elsewhere.
+            let is_fixed = script.starts_with('/') && !script.contains("/..") && plan.is_installed(script);
+            started.is_untouched &= is_fixed && plan.is_installed(&real);
         }
         _ => {}
     }

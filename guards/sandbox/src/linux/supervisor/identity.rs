@@ -27,6 +27,8 @@ pub(super) struct Identifier<'p> {
 pub(super) struct Identified {
     /// Each argv that the exec amounts to, with a program's plain name first.
     pub(super) readings: Vec<Vec<String>>,
+    /// Those of them under the real name of a file, which no link can give it.
+    pub(super) true_readings: Vec<Vec<String>>,
     /// The real path of the file that will be running, which for a script is its interpreter.
     pub(super) program: String,
     /// Whether no command could have changed any of its files.
@@ -58,7 +60,8 @@ impl<'p> Identifier<'p> {
         mut name: String,
         mut argv: Vec<String>,
     ) -> io::Result<Identified> {
-        let (mut readings, mut program, mut is_installed) = (Vec::new(), String::new(), true);
+        let (mut readings, mut true_readings, mut program, mut is_installed) =
+            (Vec::new(), Vec::new(), String::new(), true);
         for _ in 0..=MOST_INTERPRETERS {
             let (file, real) = process.find(folder, &name)?;
             if !file.metadata()?.is_file() {
@@ -78,7 +81,9 @@ impl<'p> Identifier<'p> {
             names.sort_unstable();
             names.dedup();
             let arguments = argv.get(1..).unwrap_or_default();
-            readings.extend(names.into_iter().map(|name| [&[name.to_owned()], arguments].concat()));
+            let reading = |name: &str| [&[name.to_owned()], arguments].concat();
+            readings.extend(names.into_iter().map(reading));
+            true_readings.push(reading(path::name(&real)));
 
             argv = match head.strip_prefix(b"#!") {
                 Some(rest) => {
@@ -90,7 +95,7 @@ impl<'p> Identifier<'p> {
             let Some(next) = argv.first() else { break };
             (folder, name) = (libc::AT_FDCWD, next.clone());
         }
-        Ok(Identified { readings, program, is_installed })
+        Ok(Identified { readings, true_readings, program, is_installed })
     }
 
     fn copied_from(&self, head: &[u8], own_name: &str) -> Vec<&str> {

@@ -1,25 +1,27 @@
 //! Which secrets and logins a process may borrow, and the person's leave for each.
 
 use std::collections::HashSet;
-use std::io;
 use std::os::unix::net::UnixStream;
 use std::sync::Mutex;
 
-use heimdall_guard_core::{Host, Printable};
+use heimdall_guard_core::Host;
 use rustix::net::Shutdown;
 
 use super::connections::own_address;
 use super::process::Process;
 use super::{Answer, Client, Reply, Supervised, locked, wall};
 use crate::Exec;
-use crate::lending::{Borrowers, Loan, Login};
-use crate::memory::Memory;
+use crate::lending::{Borrowers, Loan, Login, Purpose};
 use crate::platform::broker::Job;
 
 #[derive(Default)]
 pub(super) struct Lending {
     /// What git's credential helpers have given since the command began.
     added: Mutex<Vec<Loan>>,
+    /// Each transport that has been made to dial again, with the stand-in that it was for.
+    redialled: Mutex<HashSet<(u32, String)>>,
+    /// The programs whose stand-ins were not swapped, since they trust only certificates of their own.
+    pub(super) left_alone: Mutex<HashSet<String>>,
     /// Each process is logged once for each login.
     uses: Mutex<HashSet<(u32, Login)>>,
     /// The files of Java's that have been covered.
@@ -37,7 +39,7 @@ impl Supervised<'_> {
     }
 
     fn is_a_proxys(&self, port: u16) -> bool {
-        self.broker.proxies.all().any(|proxy| proxy.host.port == Some(port))
+        self.running.plan.trust.iter().flat_map(|trust| &trust.proxies).any(|proxy| proxy.port == Some(port))
     }
 
     pub(super) fn may_lend_to_all(&self) -> bool {
@@ -57,25 +59,11 @@ impl Supervised<'_> {
             None => loan.is_for_port(port) || self.is_a_proxys(port),
         };
         let mut loans = self.all_loans();
-        loans.retain(|loan| could_be_owner(loan) && client.is_among(&loan.borrowers, true));
-        if !loans.is_empty() && self.own_roots().get(&[key_of(client).as_bytes()]).is_some() {
+        loans.retain(|loan| could_be_owner(loan) && client.is_among(&loan.borrowers, Purpose::Read));
+        if !loans.is_empty() && self.is_left_alone(client) {
             loans.clear();
         }
         loans
-    }
-
-    /// The programs that trust only certificates of their own.
-    fn own_roots(&self) -> Memory {
-        Memory::of("own-roots", self.world)
-    }
-
-    pub(super) fn leave_alone(&self, client: &Client) -> io::Result<()> {
-        self.note(format!(
-            "{} trusts only certificates of its own, so its connection has failed. Run it again: from now on it is left \
-             alone, and its stand-ins are not swapped.",
-            Printable(client.program())
-        ));
-        self.own_roots().set(&[key_of(client).as_bytes()], &[])
     }
 
     pub(super) fn lets_use(&self, client: &Client, login: &Login) -> bool {
@@ -105,9 +93,11 @@ impl Supervised<'_> {
     /// Git asks for a login only once it has been refused, on a connection that was not looked into. So it must make a new one.
     pub(super) fn add_loan(&self, client: &Client, loan: Loan) -> bool {
         let mut added = locked(&self.lending.added);
-        let is_new = added.extract_if(.., |old| old.stand_in == loan.stand_in).count() == 0;
-        added.push(loan);
-        for transport in self.transports_above(client).into_iter().filter(|_| is_new) {
+        let is_new =
+            |transport: &Process| locked(&self.lending.redialled).insert((transport.id, loan.stand_in.clone()));
+        added.retain(|old| old.stand_in != loan.stand_in);
+        added.push(loan.clone());
+        for transport in self.transports_above(client).into_iter().filter(is_new) {
             let numbers = std::fs::read_dir(transport.own("fd")).into_iter().flatten().flatten();
             let held = numbers.filter_map(|entry| transport.descriptor(entry.file_name().to_str()?.parse().ok()?).ok());
             held.filter(|socket| own_address(socket).is_ok())
@@ -121,8 +111,4 @@ impl Supervised<'_> {
         self.give_broker(&Job::Errand(Box::new(self.client(process))), vec![outer.into()])?;
         Ok(Reply::Connected { socket: inner.into(), number: number.unsigned_abs() })
     }
-}
-
-fn key_of(client: &Client) -> String {
-    format!("{} {:?}", client.file(), client.actor.argv)
 }

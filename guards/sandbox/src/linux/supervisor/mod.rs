@@ -19,6 +19,7 @@ mod lending;
 mod modes;
 mod moves;
 mod network;
+mod own_roots;
 mod pool;
 mod process;
 mod real_logins;
@@ -81,8 +82,10 @@ pub struct Supervised<'s> {
     names: Mutex<dns::Names>,
     servers: servers::Servers,
     broker: network::Broker,
-    /// The hosts and logins that the command has been let have. Held while the person is asked.
+    /// The hosts and logins that the command has been let have.
     granted: Mutex<HashSet<Subject>>,
+    /// Held while the person is asked about one, so that they are asked once.
+    asking: Mutex<()>,
     unsupervised: Option<unsupervised::Watch>,
     /// The calls that were still waiting when the threads last ended.
     parked: Mutex<Vec<(u64, Attempt)>>,
@@ -184,6 +187,7 @@ pub(super) fn supervise<'s>(running: &'s Running<'s>, overseer: &'s dyn Overseer
         servers: servers::Servers::default(),
         broker: network::Broker::new(plan, world)?,
         granted: Mutex::default(),
+        asking: Mutex::default(),
         unsupervised: (plan.level == Level::Mounts).then(|| unsupervised::Watch::new(plan, world)),
         parked: Mutex::default(),
         said: Mutex::default(),
@@ -214,6 +218,9 @@ impl Supervised<'_> {
         self.check_unsupervised(true);
         if report.code != 0 && self.has_run_git.load(Ordering::Relaxed) {
             self.offer_held_files_again();
+        }
+        if report.code != 0 {
+            self.mention_left_alone();
         }
         self.mention_own_var_tmp();
         let stand_ins_read = self.take_stand_ins_read();
@@ -278,11 +285,16 @@ impl Supervised<'_> {
 
     /// The same for what holds for the rest of the command. Returns whether it had been granted before, if it is now.
     fn ask_once(&self, finding: Finding, actor: &Actor) -> Option<bool> {
-        let (mut granted, subject) = (locked(&self.granted), finding.subject.clone());
-        if granted.contains(&subject) {
+        let subject = finding.subject.clone();
+        let is_granted = || locked(&self.granted).contains(&subject);
+        if is_granted() {
             return Some(true);
         }
-        self.ask(finding, actor).then(|| !granted.insert(subject))
+        let _alone = locked(&self.asking);
+        if is_granted() {
+            return Some(true);
+        }
+        self.ask(finding, actor).then(|| !locked(&self.granted).insert(subject.clone()))
     }
 
     /// Plans again after `change`, and gives the sandbox the new mounts at and beneath `real`.

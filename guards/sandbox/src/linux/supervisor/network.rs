@@ -12,6 +12,7 @@ use rustix::event::{EventfdFlags, PollFd, PollFlags, eventfd, poll};
 
 use super::servers::LOOK_EVERY;
 use super::{Supervised, locked, pool};
+use crate::plan::protected_git_folder;
 use crate::platform::broker::{Job, Request, Setup};
 use crate::platform::launch::Reaped;
 use crate::platform::{BROKER, channel};
@@ -43,7 +44,7 @@ enum Process {
 
 impl Broker {
     pub(super) fn new(plan: &Plan, world: &World) -> io::Result<Self> {
-        if plan.network.rules().is_none() && plan.trust.is_none() && !plan.errands.are_run {
+        if plan.network.rules().is_none() && plan.trust.is_none() && plan.errands.is_empty() {
             return Ok(Self { proxies: Proxies::default(), link: None });
         }
         let (channel, theirs) = UnixStream::pair()?;
@@ -90,6 +91,9 @@ impl Supervised<'_> {
         let search_path = folders.filter(is_persons).chain(["/usr/bin"]).collect::<Vec<_>>().join(":");
         let mut broker = Command::new("/proc/self/exe");
         broker.arg(BROKER).env("PATH", &*path::to_system(&search_path)).current_dir("/");
+        for (name, _) in self.world.variables().filter(|(name, value)| self.loads_commands_code(name, value)) {
+            broker.env_remove(name);
+        }
         broker.stdin(OwnedFd::from(channel.try_clone()?)).stdout(Stdio::null()).stderr(Stdio::null());
         Ok(Reaped(Some(broker.spawn()?)))
     }
@@ -100,7 +104,8 @@ impl Supervised<'_> {
             proxies: self.broker.proxies.clone(),
             home: self.world.home().into(),
             state_folder: self.world.state_folder(),
-            git_folder: self.world.shared_git_folder(self.world.workspace()),
+            git_folder: protected_git_folder(self.world),
+            errands: self.running.plan.errands.clone(),
         }
     }
 

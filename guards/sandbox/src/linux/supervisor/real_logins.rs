@@ -20,7 +20,7 @@ impl Supervised<'_> {
         exec: &Exec<'_>,
         variables: usize,
     ) {
-        for argv in identified.readings.iter().filter(|_| identified.is_installed) {
+        for argv in identified.true_readings.iter().filter(|_| identified.is_installed) {
             for login in needed_by(argv) {
                 let parents = (exec.lineage)().into_iter().rev().map(|(_, program)| program).collect();
                 let actor = Actor { id: process.id, argv: argv.clone(), parents, is_git: false };
