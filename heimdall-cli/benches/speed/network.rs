@@ -13,7 +13,7 @@ pub(crate) const IS_INSIDE: &str = "HEIMDALL_BENCH_NETWORK";
 const SET_UP: &str = r#"
 ip link set lo up
 ip address add 10.9.0.1 dev lo
-echo 10.9.0.1 files.test > hosts
+printf '127.0.0.1 localhost\n10.9.0.1 files.test\n' > hosts
 mount --bind hosts /etc/hosts
 openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -noenc -subj /CN=root -keyout root.key -out root.crt 2> /dev/null
 openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -noenc -subj /CN=site -keyout site.key -out site.crt -CA root.crt \
@@ -53,7 +53,7 @@ pub(crate) fn measure() {
     let files = json!({ "denyRead": [], "allowWrite": ["."], "denyWrite": [] });
     peer.write(
         "~/.srt-settings.json",
-        json!({ "network": { "allowedDomains": ["files.test"], "deniedDomains": [] }, "filesystem": files })
+        json!({ "network": { "allowedDomains": ["files.test", "10.9.0.1"], "deniedDomains": [] }, "filesystem": files })
             .to_string(),
     );
     let curl = "curl -fsS -H \"Authorization: Bearer $ACME_TOKEN\"";
@@ -61,7 +61,7 @@ pub(crate) fn measure() {
         ("start", 200, "true".to_owned()),
         ("256 MiB", 9, format!("{curl} https://files.test/large > /dev/null")),
         ("500 requests on one connection", 9, format!("{curl} 'https://files.test/[1-500]'")),
-        ("100 new connections", 9, format!("{curl} -H 'Connection: close' 'https://files.test/[1-100]'")),
+        ("20 new connections", 9, format!("{curl} -H 'Connection: close' 'https://files.test/[1-20]'")),
     ] {
         let mut commands = homes.each_ref().map(|home| home.command(HEIMDALL));
         commands

@@ -51,7 +51,7 @@ pub(crate) fn read_all(world: &World, confinement: &Confinement) -> Vec<Lent> {
         let in_settings = || Some(path::join(moved("XDG_CONFIG_HOME")?, usual.strip_prefix("~/.config/")?));
         let folder = moved(variable).map(String::from).or_else(in_settings).unwrap_or_else(|| usual.into());
         let file = world.absolute(&path::join(&folder, name), "/");
-        let text = world.read(&file).ok()?;
+        let text = world.read(&file).ok()?.replace("\r\n", "\n").replace('\r', "\n");
         let lent = Lent { files: Vec::new(), loans: Vec::new() };
         let mut reading = Reading { file: &file, text: &text, world, confinement, lent };
         let shown = format(&mut reading);

@@ -15,11 +15,14 @@ use crate::proxy::{Proxies, Proxy};
 const PATIENCE: Duration = Duration::from_secs(2);
 const LONGEST_HEAD: usize = 16 << 10;
 /// Where clouds hand out a machine's own credentials, besides the link-local addresses.
-const METADATA: [IpAddr; 4] = [
+const METADATA: [IpAddr; 7] = [
     IpAddr::V4(Ipv4Addr::new(100, 100, 100, 200)),
     IpAddr::V4(Ipv4Addr::new(168, 63, 129, 16)),
     IpAddr::V4(Ipv4Addr::new(192, 0, 0, 192)),
     IpAddr::V6(Ipv6Addr::new(0xfd00, 0xec2, 0, 0, 0, 0, 0, 0x254)),
+    IpAddr::V6(Ipv6Addr::new(0xfd20, 0xce, 0, 0, 0, 0, 0, 0x254)),
+    IpAddr::V6(Ipv6Addr::new(0xfd00, 0xc1, 0, 0, 0, 0, 0xa9fe, 0xa9fe)),
+    IpAddr::V6(Ipv6Addr::new(0xfd00, 0x42, 0, 0, 0, 0, 0, 0x42)),
 ];
 
 impl Reach {
@@ -62,7 +65,7 @@ fn directly(host: &Host, reach: Reach) -> io::Result<TcpStream> {
     let mut addresses = addresses_of(host)?;
     addresses.retain(|address| reach.includes(address.ip()));
     let Some((last, others)) = addresses.split_last() else {
-        let cause = "its name leads to this machine or to a cloud's own service, and `sandbox.network` does not list that very name";
+        let cause = "its name leads to loopback or to a cloud's own service, and `sandbox.network` does not list that very name";
         return Err(io::Error::other(cause));
     };
     let first = others.iter().find_map(|address| TcpStream::connect_timeout(address, PATIENCE).ok());
@@ -99,4 +102,23 @@ pub(super) fn status_of(head: &[u8]) -> Option<u16> {
     let mut headers = [httparse::EMPTY_HEADER; 100];
     let mut response = httparse::Response::new(&mut headers);
     response.parse(head).ok()?.is_complete().then_some(response.code?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Reach;
+
+    #[test]
+    fn only_a_name_that_is_listed_itself_may_lead_to_a_clouds_own_service() {
+        let reaches = [Reach::OtherMachines, Reach::AlsoLoopback, Reach::Anywhere];
+        for (address, expected) in [
+            ("10.0.0.1", [true, true, true]),
+            ("::ffff:127.0.0.1", [false, true, true]),
+            ("0.0.0.0", [false, true, true]),
+            ("169.254.169.254", [false, false, true]),
+            ("fd00:ec2::254", [false, false, true]),
+        ] {
+            assert_eq!(reaches.map(|reach| reach.includes(address.parse().unwrap())), expected, "{address}");
+        }
+    }
 }
